@@ -1,0 +1,1 @@
+//! Turns a case into traces, graphs and findings.

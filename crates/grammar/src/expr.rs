@@ -1,0 +1,104 @@
+//! The grammar that every front end compiles to: an arena of expressions over bytes and whole tokens.
+//!
+//! Its meaning is plain. XGrammar's departures from the standards are settled before an expression is built.
+
+use std::ops::RangeInclusive;
+
+/// An expression's place in its [`Grammar`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ExprId(u32);
+
+impl ExprId {
+    /// A dense index, for tables kept beside the grammar.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// One piece of a grammar. Pieces may be shared; a cycle always passes through an [`Expr::Rule`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Expr {
+    /// Exactly these bytes, which may be none.
+    Literal(Box<[u8]>),
+    /// One character.
+    Class(CharClass),
+    /// One whole token, whatever its bytes.
+    Token(TokenSet),
+    Sequence(Box<[ExprId]>),
+    /// Any one alternative. With none, nothing matches.
+    Choice(Box<[ExprId]>),
+    /// `body` from `min` to `max` times. Bounds are kept in a counter, so their size costs nothing.
+    Repeat { body: ExprId, min: u32, max: Option<u32> },
+    /// A named expression, which may refer to itself.
+    Rule { name: Box<str>, body: ExprId },
+    /// An explicit automaton, such as the scan of free text for triggers.
+    Machine(Box<Machine>),
+}
+
+/// A set of characters, as the byte strings that spell them.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct CharClass {
+    pub negated: bool,
+    /// Code points.
+    pub ranges: Box<[RangeInclusive<u32>]>,
+}
+
+impl CharClass {
+    /// The spellings that match: each is one to four byte ranges, and none is a prefix of another.
+    pub fn spellings(&self) -> Vec<Vec<RangeInclusive<u8>>> {
+        let listed = |byte: &u8| self.ranges.iter().any(|range| range.contains(&u32::from(*byte)));
+        (0..0x80).filter(|byte| listed(byte) != self.negated).map(|byte| vec![byte..=byte]).collect()
+    }
+}
+
+/// Tokens named in a grammar, which a vocabulary later gives ids.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TokenSet {
+    /// Whether the set holds every token except those listed.
+    pub negated: bool,
+    pub tokens: Box<[TokenName]>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum TokenName {
+    Id(u32),
+    Text(Box<str>),
+}
+
+/// An automaton that starts in state 0.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Machine {
+    pub states: Vec<MachineState>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct MachineState {
+    /// Whether the machine may end here.
+    pub accepting: bool,
+    /// Disjoint byte ranges, each with the state it leads to.
+    pub bytes: Vec<(RangeInclusive<u8>, u32)>,
+    /// Expressions that may be matched from here, each with the state that follows it.
+    pub calls: Vec<(ExprId, u32)>,
+}
+
+/// A compiled grammar.
+#[derive(Clone, Debug)]
+pub struct Grammar {
+    exprs: Vec<Expr>,
+    root: ExprId,
+}
+
+impl Grammar {
+    pub fn root(&self) -> ExprId {
+        self.root
+    }
+
+    pub fn expr(&self, id: ExprId) -> &Expr {
+        &self.exprs[id.index()]
+    }
+
+    /// Every expression, in the order of [`ExprId::index`].
+    pub fn ids(&self) -> impl ExactSizeIterator<Item = ExprId> + use<> {
+        (0..self.exprs.len() as u32).map(ExprId)
+    }
+}

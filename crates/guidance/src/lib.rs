@@ -1,0 +1,1 @@
+//! Computes masks with llguidance, vLLM's second backend.

@@ -1,0 +1,1 @@
+//! Compares and grades tool calls on a live vLLM.

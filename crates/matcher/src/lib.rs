@@ -1,0 +1,1 @@
+//! Runs a grammar over a vocabulary and computes token masks.

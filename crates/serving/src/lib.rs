@@ -1,0 +1,1 @@
+//! Decides which constraint vLLM builds for a request.
