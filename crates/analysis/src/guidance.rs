@@ -1,0 +1,44 @@
+//! The seam through which a front end supplies llguidance, which is too large to link everywhere.
+
+use std::sync::Arc;
+
+use maskscope_vocab::{TokenId, Vocabulary};
+
+/// vLLM's second backend.
+pub trait Guidance {
+    /// Compiles a grammar. The error is llguidance's own message.
+    fn compile(
+        &self,
+        source: GuidanceSource<'_>,
+        binding: GuidanceBinding<'_>,
+    ) -> Result<Box<dyn GuidanceMasks>, String>;
+}
+
+/// A constraint in one of the forms that vLLM gives to llguidance.
+#[derive(Clone, Copy, Debug)]
+pub enum GuidanceSource<'a> {
+    JsonSchema {
+        schema: &'a serde_json::Value,
+        any_whitespace: bool,
+    },
+    Regex(&'a str),
+    Choice(&'a [String]),
+    /// Lark or EBNF.
+    Grammar(&'a str),
+    StructuralTag(&'a serde_json::Value),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct GuidanceBinding<'a> {
+    pub vocabulary: &'a Arc<Vocabulary>,
+    /// The width of a mask, padding included.
+    pub size: usize,
+    pub stop_tokens: &'a [TokenId],
+}
+
+/// One compiled grammar.
+pub trait GuidanceMasks {
+    /// Overwrites `words` with the mask after `prefix`, all of whose tokens are allowed. Token `i` is bit `i % 32` of
+    /// word `i / 32`. Successive prefixes usually extend each other, so keep the progress made.
+    fn fill_mask(&mut self, prefix: &[TokenId], words: &mut [u32]) -> Result<(), String>;
+}

@@ -1,0 +1,13 @@
+//! Plain answers. They hold no reference to a session, so they can be printed as JSON or sent between threads.
+
+mod explanation;
+mod graph;
+mod mask;
+mod overview;
+mod trace;
+
+pub use explanation::{Cause, Explanation, Frame, Origin, StepView};
+pub use graph::{Edge, Graph, GraphPosition, GraphQuery, Node, NodeKind, Rect};
+pub use mask::{GroupCount, MaskChange, MaskView, Show, Token, TokenGroup, TokenPage, TokenQuery, TokenRow};
+pub use overview::{Backend, Enforcement, Marker, Note, Overview, Rejection, ToolStatus, VocabularyView};
+pub use trace::{Continuation, Gate, SchemaError, Step, Trace, Verdict};
