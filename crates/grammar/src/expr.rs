@@ -2,11 +2,14 @@
 //!
 //! Its meaning is plain. XGrammar's departures from the standards are settled before an expression is built.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
+
+use crate::fate::{KeywordFate, Ruling};
+use crate::origin::{Origin, Places, Role};
 
 /// An expression's place in its [`Grammar`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ExprId(u32);
+pub struct ExprId(pub(crate) u32);
 
 impl ExprId {
     /// A dense index, for tables kept beside the grammar.
@@ -28,9 +31,16 @@ pub enum Expr {
     /// Any one alternative. With none, nothing matches.
     Choice(Box<[ExprId]>),
     /// `body` from `min` to `max` times. Bounds are kept in a counter, so their size costs nothing.
-    Repeat { body: ExprId, min: u32, max: Option<u32> },
+    Repeat {
+        body: ExprId,
+        min: u32,
+        max: Option<u32>,
+    },
     /// A named expression, which may refer to itself.
-    Rule { name: Box<str>, body: ExprId },
+    Rule {
+        name: Box<str>,
+        body: ExprId,
+    },
     /// An explicit automaton, such as the scan of free text for triggers.
     Machine(Box<Machine>),
 }
@@ -84,8 +94,11 @@ pub struct MachineState {
 /// A compiled grammar.
 #[derive(Clone, Debug)]
 pub struct Grammar {
-    exprs: Vec<Expr>,
-    root: ExprId,
+    pub(crate) exprs: Vec<Expr>,
+    pub(crate) origins: Vec<Origin>,
+    pub(crate) places: Places,
+    pub(crate) rulings: Vec<Ruling>,
+    pub(crate) root: ExprId,
 }
 
 impl Grammar {
@@ -100,5 +113,44 @@ impl Grammar {
     /// Every expression, in the order of [`ExprId::index`].
     pub fn ids(&self) -> impl ExactSizeIterator<Item = ExprId> + use<> {
         (0..self.exprs.len() as u32).map(ExprId)
+    }
+
+    /// What the expression is for.
+    pub fn role(&self, id: ExprId) -> Role {
+        self.origins[id.index()].role
+    }
+
+    /// The JSON Pointer, into the compiled document, of what the expression came from. A bare regex or EBNF text is
+    /// the pointer `""`.
+    ///
+    /// Pieces that many places share, such as whitespace or the inside of a plain string, have none: they belong to
+    /// the nearest enclosing piece that has one.
+    pub fn pointer(&self, id: ExprId) -> Option<String> {
+        self.origins[id.index()].place.map(|place| self.places.pointer(place))
+    }
+
+    /// For a piece of a regex or a grammar text, its bytes within the string at [`Grammar::pointer`].
+    pub fn span(&self, id: ExprId) -> Option<Range<usize>> {
+        self.places.span(self.origins[id.index()].place?)
+    }
+
+    /// The expressions directly inside this one, in order.
+    pub fn children(&self, id: ExprId) -> Vec<ExprId> {
+        match self.expr(id) {
+            Expr::Literal(_) | Expr::Class(_) | Expr::Token(_) => Vec::new(),
+            Expr::Sequence(parts) | Expr::Choice(parts) => parts.to_vec(),
+            Expr::Repeat { body, .. } | Expr::Rule { body, .. } => vec![*body],
+            Expr::Machine(machine) => {
+                let mut seen = rustc_hash::FxHashSet::default();
+                let calls = machine.states.iter().flat_map(|state| &state.calls);
+                calls.map(|&(callee, _)| callee).filter(|&callee| seen.insert(callee)).collect()
+            }
+        }
+    }
+
+    /// What became of each schema keyword. One that departs from JSON Schema in several ways is listed once for each.
+    /// Annotations, such as `description`, and keywords inside an ignored subschema are not listed.
+    pub fn fates(&self) -> Vec<KeywordFate> {
+        crate::fate::list(&self.rulings, &self.places)
     }
 }
