@@ -1,1 +1,34 @@
-//! Reads pasted text, case files and permalinks.
+//! Pasted text, files and permalinks <-> a case.
+//!
+//! Whatever form the text has, a [`Document`] holds it unchanged beside the [`Case`] that it means, and maps each
+//! JSON Pointer into that case's request to the bytes that the user wrote. This crate knows nothing of grammars.
+//!
+//! ```
+//! use maskscope_case::{Document, Form};
+//!
+//! let text = "[{'name': 'ping', 'input_schema': {'type': 'object'}}]";
+//! let document = Document::parse(text)?;
+//! assert_eq!(document.form(), Form::AnthropicTools);
+//! assert_eq!(&text[document.locate("/tools/0/function/parameters/type").value], "'object'");
+//! # Ok::<(), maskscope_case::ReadError>(())
+//! ```
+
+mod case;
+mod document;
+mod error;
+mod file;
+mod form;
+pub mod limits;
+mod output;
+mod syntax;
+mod tree;
+
+pub use case::{Case, Upload};
+pub use document::{Document, Place};
+pub use error::{Position, ReadError};
+pub use file::read_cases;
+pub use form::Form;
+pub use output::{Call, Output, Reply};
+
+/// Bytes of a text.
+pub type Span = std::ops::Range<usize>;

@@ -1,0 +1,125 @@
+//! A text, the case that it means, and the map between the two.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Fault, Position, ReadError};
+use crate::form::{self, Form};
+use crate::limits::{MAX_TEXT_BYTES, megabytes};
+use crate::tree::{self, Node};
+use crate::{Case, Span, syntax};
+
+/// A case together with the text that it was read from.
+#[derive(Clone, Debug)]
+pub struct Document {
+    text: String,
+    /// Lines of the file that precede `text`.
+    pub(crate) lines_before: usize,
+    form: Form,
+    case: Case,
+    request: Node,
+}
+
+/// Where a part of the request was written.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Place {
+    /// The key with its quotes, if the value is a member of an object.
+    pub key: Option<Span>,
+    pub value: Span,
+    /// False if the text does not spell this part, and the spans are those of the nearest part around it.
+    pub exact: bool,
+}
+
+impl Place {
+    /// From the start of the key to the end of the value.
+    pub fn whole(&self) -> Span {
+        self.key.as_ref().map_or(self.value.start, |key| key.start)..self.value.end
+    }
+}
+
+impl Document {
+    /// Reads one case file, or a text in any other [`Form`].
+    pub fn parse(text: &str) -> Result<Self, ReadError> {
+        check_size(text)?;
+        let (form, case, request) = read(text).map_err(|fault| fault.within(text))?;
+        Ok(Self { text: text.to_owned(), lines_before: 0, form, case, request })
+    }
+
+    /// The text as it was given; for a file of JSON Lines, this case's line. Every span counts its bytes.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn form(&self) -> Form {
+        self.form
+    }
+
+    /// What was recognized, such as "an MCP tools/list reply (3 tools)".
+    pub fn recognized(&self) -> String {
+        let form = self.form.describe();
+        match self.case.request["tools"].as_array().map(Vec::len) {
+            Some(1) if self.form != Form::Tool => format!("{form} (1 tool)"),
+            Some(count @ 2..) => format!("{form} ({count} tools)"),
+            _ => form.to_owned(),
+        }
+    }
+
+    pub fn case(&self) -> &Case {
+        &self.case
+    }
+
+    /// To override settings, the tokenizer or outputs. Spans do not follow a change to `request`.
+    pub fn case_mut(&mut self) -> &mut Case {
+        &mut self.case
+    }
+
+    pub fn into_case(self) -> Case {
+        self.case
+    }
+
+    /// Where the part of the request at a JSON Pointer was written.
+    pub fn locate(&self, pointer: &str) -> Place {
+        let mut node = &self.request;
+        let found = tree::steps(pointer).iter().all(|step| node.child(step).map(|child| node = child).is_some());
+        Place { key: node.key.clone(), value: node.span.clone(), exact: found && node.written }
+    }
+
+    /// The JSON Pointer to the innermost part of the request whose key or value covers byte `offset`.
+    pub fn pointer_at(&self, offset: usize) -> Option<String> {
+        self.request.steps_to(offset).map(|steps| tree::pointer(steps.into_iter().rev()))
+    }
+
+    /// The line and column of byte `offset`, counting the lines of a JSON Lines file before this case.
+    pub fn position(&self, offset: usize) -> Position {
+        let position = Position::of(&self.text, offset);
+        Position { line: position.line + self.lines_before, ..position }
+    }
+
+    /// The text for a request editor: of a case file only its `request`, and any other form as it is.
+    pub fn request_text(&self) -> String {
+        if self.form != Form::Case {
+            return self.text.clone();
+        }
+        let written = &self.text[self.request.span.clone()];
+        match written.rsplit_once('\n') {
+            Some((_, last)) => written.replace(&format!("\n{}", &last[..last.len() - last.trim_start().len()]), "\n"),
+            None => format!("{:#}", self.case.request),
+        }
+    }
+}
+
+fn read(text: &str) -> Result<(Form, Case, Node), Fault> {
+    let root = syntax::parse_part(text, &syntax::unwrap(text))?;
+    if form::is_case(&root) {
+        return Case::read(root).map(|(case, request)| (Form::Case, case, request));
+    }
+    form::normalize(root).map(|(form, request)| (form, Case::new(request.to_value()), request))
+}
+
+pub(crate) fn check_size(text: &str) -> Result<(), ReadError> {
+    if text.len() <= MAX_TEXT_BYTES {
+        return Ok(());
+    }
+    let message = format!("the text has {}, and the limit is {}", megabytes(text.len()), megabytes(MAX_TEXT_BYTES));
+    Err(Fault::new(0..0, message).within(text))
+}
