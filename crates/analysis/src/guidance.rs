@@ -6,6 +6,9 @@ use maskscope_vocab::{TokenId, Vocabulary};
 
 /// vLLM's second backend.
 pub trait Guidance {
+    /// Whether llguidance takes the grammar, which decides between its masks and a 400.
+    fn check(&self, source: GuidanceSource<'_>) -> Result<(), String>;
+
     /// Compiles a grammar. The error is llguidance's own message.
     fn compile(
         &self,
@@ -34,6 +37,8 @@ pub struct GuidanceBinding<'a> {
     /// The width of a mask, padding included.
     pub size: usize,
     pub stop_tokens: &'a [TokenId],
+    /// False under the server's `disable_additional_properties`.
+    pub additional_properties: bool,
 }
 
 /// One compiled grammar.
@@ -41,4 +46,7 @@ pub trait GuidanceMasks {
     /// Overwrites `words` with the mask after `prefix`, all of whose tokens are allowed. Token `i` is bit `i % 32` of
     /// word `i / 32`. Successive prefixes usually extend each other, so keep the progress made.
     fn fill_mask(&mut self, prefix: &[TokenId], words: &mut [u32]) -> Result<(), String>;
+
+    /// The offset of the first refused byte in a token that is masked after `prefix`.
+    fn refused_byte(&mut self, prefix: &[TokenId], token: TokenId) -> usize;
 }

@@ -92,7 +92,10 @@ impl Session {
         todo!()
     }
     /// The grammar as EBNF that XGrammar loads.
-    pub fn export_ebnf(&self) -> Option<String> {
+    pub fn trace_output(&mut self, output: &maskscope_case::Output) -> Result<Trace, Error> {
+        todo!()
+    }
+    pub fn export_ebnf(&self) -> Result<String, Error> {
         todo!()
     }
 }

@@ -1,1 +1,90 @@
-fn main() {}
+//! The `maskscope` command. Each subcommand is a module with its own `Args` and `run`.
+
+mod excerpt;
+mod export;
+mod graph;
+mod input;
+mod sample;
+mod terminal;
+mod tokenizers;
+mod trace;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+
+const EXAMPLES: &str = "\
+Examples:
+  maskscope trace case.json
+  maskscope trace tools.json --tool-call-parser hermes --tool-strict-level parameter \\
+      --tokenizer Qwen/Qwen3-8B --output-file reply.txt
+  maskscope graph case.json > automaton.svg
+  maskscope sample case.json -n 5
+
+Exit status:
+  0  all is well
+  1  an output was refused, vLLM refuses the request, or a finding is an error
+  2  the call or the file is unusable";
+
+/// The debugger for constrained tool calling on vLLM: what may the model write next, and why?
+#[derive(Parser)]
+#[command(name = "maskscope", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Trace(trace::Args),
+    Graph(graph::Args),
+    Sample(sample::Args),
+    Export(export::Args),
+    /// Print a shell's completion script
+    #[command(
+        after_help = "Example:\n  maskscope completions bash > ~/.local/share/bash-completion/completions/maskscope"
+    )]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+}
+
+/// How a run ended. Of several, the worst is the exit status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Status {
+    Fine = 0,
+    /// An output was refused, or a finding is an error.
+    Failed = 1,
+    Unusable = 2,
+}
+
+fn main() -> ExitCode {
+    let status = run(Cli::parse().command).unwrap_or_else(|error| {
+        // A reader such as `head` may leave early.
+        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+            return Status::Fine;
+        }
+        terminal::error(error);
+        Status::Unusable
+    });
+    ExitCode::from(status as u8)
+}
+
+fn run(command: Command) -> Result<Status> {
+    match command {
+        Command::Trace(args) => trace::run(&args),
+        Command::Graph(args) => graph::run(&args),
+        Command::Sample(args) => sample::run(&args),
+        Command::Export(args) => export::run(&args),
+        Command::Completions { shell } => print_completions(shell),
+    }
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<Status> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "maskscope", &mut script);
+    io::stdout().write_all(&script)?;
+    Ok(Status::Fine)
+}

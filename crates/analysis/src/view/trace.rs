@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use maskscope_vocab::TokenId;
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +22,8 @@ pub struct Trace {
     pub steps: Vec<Step>,
     /// The output's bytes as text.
     pub text: String,
+    /// The bytes of `text` from the first refused character to the end of its token.
+    pub refused_span: Option<Range<usize>>,
     /// Why the token of the last step is masked, when the verdict is [`Verdict::Rejected`]; or why the output may
     /// not stop, when it is [`Verdict::Incomplete`].
     pub explanation: Option<Explanation>,
