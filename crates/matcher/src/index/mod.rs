@@ -1,0 +1,97 @@
+//! What is prepared once for a vocabulary, and shared by every grammar.
+
+mod run_table;
+mod scan_table;
+mod trie;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use maskscope_grammar::Machine;
+use maskscope_vocab::{TokenId, Vocabulary};
+use rustc_hash::FxHashMap;
+
+pub(crate) use self::run_table::RunTable;
+pub(crate) use self::scan_table::ScanTable;
+use self::scan_table::ByteEdges;
+use self::trie::{MAX_KEY, Trie};
+use crate::automaton::Decoder;
+use crate::mask::{self, Bits};
+
+/// Tables are rebuilt on demand, so all are dropped once they have grown past this.
+const TABLE_BYTES: usize = 64 << 20;
+
+/// A vocabulary arranged for masking. Build one for each vocabulary, and share it between matchers and threads.
+pub struct TokenIndex {
+    vocabulary: Arc<Vocabulary>,
+    pub(crate) trie: Trie<TokenId>,
+    /// Tokens too long for the trie, which are tried one by one.
+    pub(crate) oversized: Vec<TokenId>,
+    /// Every token that has bytes.
+    pub(crate) all: Bits,
+    /// For each byte, the trie's edges that it labels, as (parent, child); edges from the root are left out.
+    inner_edges: Vec<Vec<(u32, u32)>>,
+    tables: Mutex<Tables>,
+    table_bytes: AtomicUsize,
+}
+
+#[derive(Default)]
+struct Tables {
+    runs: FxHashMap<Decoder, Arc<RunTable>>,
+    scans: FxHashMap<ByteEdges, Arc<ScanTable>>,
+}
+
+impl TokenIndex {
+    pub fn new(vocabulary: Arc<Vocabulary>) -> Self {
+        let ids = (0..vocabulary.len() as u32).map(TokenId).filter(|&id| !vocabulary.bytes(id).is_empty());
+        let mut all = vec![0; vocabulary.len().div_ceil(32)];
+        ids.clone().for_each(|id| mask::set(&mut all, id));
+        let (fitting, oversized): (Vec<_>, _) = ids.partition(|&id| vocabulary.bytes(id).len() <= MAX_KEY);
+        let trie = Trie::new(fitting.into_iter().map(|id| (vocabulary.bytes(id), id)));
+        let mut inner_edges = vec![Vec::new(); 256];
+        for parent in 1..trie.node_count() {
+            for child in trie.children(parent) {
+                inner_edges[usize::from(trie.label(child))].push((parent as u32, child as u32));
+            }
+        }
+        let (tables, table_bytes) = Default::default();
+        Self { vocabulary, trie, oversized, all: all.into(), inner_edges, tables, table_bytes }
+    }
+
+    pub fn vocabulary(&self) -> &Arc<Vocabulary> {
+        &self.vocabulary
+    }
+
+    /// The token with exactly these bytes. Of several, the one with the greatest id.
+    pub(crate) fn find(&self, bytes: &[u8]) -> Option<TokenId> {
+        let oversized = self.oversized.iter().filter(|&&id| self.vocabulary.bytes(id) == bytes);
+        self.trie.get(bytes).iter().chain(oversized).next_back().copied()
+    }
+
+    pub(crate) fn run_table(&self, decoder: &Decoder) -> Arc<RunTable> {
+        let mut tables = self.tables();
+        if let Some(table) = tables.runs.get(decoder) {
+            return table.clone();
+        }
+        tables.runs.entry(decoder.clone()).or_insert(Arc::new(RunTable::new(self, decoder))).clone()
+    }
+
+    pub(crate) fn scan_table(&self, machine: &Machine) -> Arc<ScanTable> {
+        let edges = ByteEdges::of(machine);
+        self.tables().scans.entry(edges).or_insert_with_key(|edges| Arc::new(ScanTable::new(self, edges))).clone()
+    }
+
+    /// Counts memory that a table has taken.
+    fn charge(&self, bytes: usize) {
+        self.table_bytes.fetch_add(bytes, Ordering::Relaxed);
+    }
+
+    fn tables(&self) -> MutexGuard<'_, Tables> {
+        let mut tables = self.tables.lock().unwrap_or_else(PoisonError::into_inner);
+        if self.table_bytes.load(Ordering::Relaxed) > TABLE_BYTES {
+            self.table_bytes.store(0, Ordering::Relaxed);
+            *tables = Tables::default();
+        }
+        tables
+    }
+}

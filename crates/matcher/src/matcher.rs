@@ -1,0 +1,161 @@
+//! A grammar bound to a vocabulary: which tokens are text, which stop, and which a token edge names.
+
+use std::sync::Arc;
+
+use maskscope_grammar::{Expr, ExprId, Grammar, TokenName, TokenSet};
+use maskscope_vocab::TokenId;
+use rustc_hash::FxHashMap;
+
+use crate::recipe::Recipes;
+use crate::{Automaton, Mask, State, TokenIndex, mask};
+
+/// How a request uses its vocabulary.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Binding {
+    /// The width of a mask, padding included.
+    pub vocab_size: usize,
+    /// Allowed exactly where the output may stop, and never read as text.
+    pub stop_tokens: Vec<TokenId>,
+    /// Whether a special token may spell out its text. If not, it is always masked.
+    pub specials_are_text: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the grammar names the token {text:?}, which is not a single token of this vocabulary")]
+#[non_exhaustive]
+pub struct BindError {
+    /// The token set that names it.
+    pub expr: ExprId,
+    pub text: String,
+}
+
+/// Follows a grammar token by token, and gives the mask of any state.
+pub struct Matcher {
+    automaton: Automaton,
+    index: Arc<TokenIndex>,
+    recipes: Recipes,
+    vocab_size: usize,
+    stop_tokens: Vec<TokenId>,
+    /// Tokens that have bytes but are never read as text, sorted.
+    not_text: Vec<TokenId>,
+    token_sets: FxHashMap<ExprId, BoundSet>,
+}
+
+struct BoundSet {
+    negated: bool,
+    /// Sorted.
+    listed: Vec<TokenId>,
+}
+
+impl Matcher {
+    pub fn new(grammar: Arc<Grammar>, index: Arc<TokenIndex>, binding: &Binding) -> Result<Self, BindError> {
+        let mut token_sets = FxHashMap::default();
+        for id in grammar.ids() {
+            if let Expr::Token(set) = grammar.expr(id) {
+                token_sets.insert(id, BoundSet::new(id, set, &index)?);
+            }
+        }
+        let vocabulary = index.vocabulary();
+        // The model's own stop tokens are not text even where a request stops on others.
+        let mut not_text = [&binding.stop_tokens, vocabulary.stop_tokens()].concat();
+        if !binding.specials_are_text {
+            not_text.extend(vocabulary.special_tokens());
+        }
+        not_text.sort();
+        Ok(Self {
+            automaton: Automaton::new(grammar),
+            recipes: Recipes::new(index.clone()),
+            index,
+            vocab_size: binding.vocab_size,
+            stop_tokens: binding.stop_tokens.clone(),
+            not_text,
+            token_sets,
+        })
+    }
+
+    pub fn automaton(&mut self) -> &mut Automaton {
+        &mut self.automaton
+    }
+
+    pub fn start(&self) -> State {
+        self.automaton.start()
+    }
+
+    /// The state after a token, unless it is masked. After a stop token, nothing is allowed.
+    pub fn advance(&mut self, state: State, token: TokenId) -> Option<State> {
+        if token.0 as usize >= self.vocab_size {
+            return None;
+        }
+        if self.stop_tokens.contains(&token) {
+            return self.automaton.is_accepting(state).then_some(State::STUCK);
+        }
+        if !self.is_text(token) {
+            return None;
+        }
+        let by_bytes = self.automaton.run(state, self.index.vocabulary().bytes(token)).ok();
+        let edges = self.automaton.token_edges(state);
+        let matching: Vec<_> = edges.filter(|edge| self.token_sets[edge].contains(token)).collect();
+        if matching.is_empty() {
+            return by_bytes;
+        }
+        Some(self.automaton.follow_token(state, &matching, by_bytes.unwrap_or(State::STUCK)))
+    }
+
+    /// Overwrites `words`, which should hold `ceil(vocab_size / 32)` of them, with the mask of `state`.
+    pub fn fill_mask(&mut self, state: State, words: &mut [u32]) {
+        self.recipes.fill(&mut self.automaton, state, words);
+        for edge in self.automaton.token_edges(state) {
+            self.token_sets[&edge].add_to(words, &self.index.all);
+        }
+        self.not_text.iter().for_each(|&token| mask::clear(words, token));
+        if self.automaton.is_accepting(state) {
+            self.stop_tokens.iter().for_each(|&token| mask::set(words, token));
+        }
+        mask::clear_from(words, self.vocab_size);
+    }
+
+    pub fn mask(&mut self, state: State) -> Mask {
+        let mut words = vec![0; self.vocab_size.div_ceil(32)];
+        self.fill_mask(state, &mut words);
+        Mask::from_words(words, self.vocab_size)
+    }
+
+    /// Whether a token is matched against the grammar at all. Stop, padding and blanked special tokens are not.
+    pub fn is_text(&self, token: TokenId) -> bool {
+        (token.0 as usize) < self.vocab_size
+            && mask::contains(&self.index.all, token)
+            && self.not_text.binary_search(&token).is_err()
+    }
+
+    /// The first token that a token set of the grammar allows.
+    pub fn token_for(&self, set: ExprId) -> Option<TokenId> {
+        let set = self.token_sets.get(&set)?;
+        (0..self.vocab_size as u32).map(TokenId).find(|&token| set.contains(token) && self.is_text(token))
+    }
+}
+
+impl BoundSet {
+    fn new(expr: ExprId, set: &TokenSet, index: &TokenIndex) -> Result<Self, BindError> {
+        let bind = |name: &TokenName| match name {
+            TokenName::Id(id) => Ok(TokenId(*id)),
+            TokenName::Text(text) => index.find(text.as_bytes()).ok_or_else(|| BindError { expr, text: text.to_string() }),
+        };
+        let mut listed = set.tokens.iter().map(bind).collect::<Result<Vec<_>, _>>()?;
+        listed.sort();
+        Ok(Self { negated: set.negated, listed })
+    }
+
+    fn contains(&self, token: TokenId) -> bool {
+        self.listed.binary_search(&token).is_ok() != self.negated
+    }
+
+    fn add_to(&self, words: &mut [u32], all: &[u32]) {
+        if self.negated {
+            let mut others = all.to_vec();
+            self.listed.iter().for_each(|&token| mask::clear(&mut others, token));
+            mask::unite(words, &others);
+        } else {
+            self.listed.iter().filter(|&&token| mask::contains(all, token)).for_each(|&token| mask::set(words, token));
+        }
+    }
+}
