@@ -138,7 +138,9 @@ impl BoundSet {
     fn new(expr: ExprId, set: &TokenSet, index: &TokenIndex) -> Result<Self, BindError> {
         let bind = |name: &TokenName| match name {
             TokenName::Id(id) => Ok(TokenId(*id)),
-            TokenName::Text(text) => index.find(text.as_bytes()).ok_or_else(|| BindError { expr, text: text.to_string() }),
+            TokenName::Text(text) => {
+                index.find(text.as_bytes()).ok_or_else(|| BindError { expr, text: text.to_string() })
+            }
         };
         let mut listed = set.tokens.iter().map(bind).collect::<Result<Vec<_>, _>>()?;
         listed.sort();

@@ -1,16 +1,19 @@
 //! Says what a state is waiting for, in terms of the grammar's own pieces.
 
 use maskscope_grammar::{Expr, ExprId};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::stack::{Frame, Stack};
-use super::{Automaton, StackId, State};
+use super::{Automaton, State};
 use crate::ByteSet;
 
 /// An ambiguous grammar can reach one position through exponentially many stacks. Past this many, each remaining
 /// position is listed once.
 const MAX_ALTERNATIVES: usize = 4096;
 const MAX_FORCED: usize = 1 << 16;
+
+/// Choices leave no frame, so those beneath each position are looked up, once for a whole answer.
+type Choices = FxHashMap<Option<(ExprId, u32)>, FxHashMap<ExprId, ExprId>>;
 
 /// One thing that may come next.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,7 +35,7 @@ pub struct Expectation {
 
 impl Automaton {
     pub fn expected(&self, state: State) -> Vec<Expectation> {
-        let mut found = Vec::new();
+        let (mut found, mut choices) = (Vec::new(), Choices::default());
         let mut budget = 64 * MAX_ALTERNATIVES;
         for &thread in self.threads(state) {
             let top = self.frame(thread);
@@ -47,15 +50,14 @@ impl Automaton {
                 }
                 path.truncate(depth);
                 match self.stacks.get(id) {
-                    Stack::Done => found.push(self.expectation(top, &path)),
+                    Stack::Done => found.push(self.expectation(top, &path, &mut choices)),
                     Stack::Frame(frame) => {
                         path.push(frame);
                         waiting.push((frame.parent, depth + 1));
                     }
                     Stack::Callers(_) if !seen_callers.insert(id) => {}
                     Stack::Fork(fork) | Stack::Callers(fork) => {
-                        let branches: &[StackId] = self.stacks.branches(fork);
-                        waiting.extend(branches.iter().rev().map(|&branch| (branch, depth)));
+                        waiting.extend(self.stacks.branches(fork).iter().rev().map(|&branch| (branch, depth)));
                     }
                 }
             }
@@ -79,52 +81,42 @@ impl Automaton {
     }
 
     /// `path` runs from the innermost enclosing frame outwards.
-    fn expectation(&self, top: Frame, path: &[Frame]) -> Expectation {
+    fn expectation(&self, top: Frame, path: &[Frame], choices: &mut Choices) -> Expectation {
         let (mut stack, mut progress) = (Vec::new(), Vec::new());
-        let mut entered = vec![self.grammar.root()];
+        let mut outer = None;
         for frame in path.iter().rev().chain([&top]) {
-            // Choices leave no frame, so those between two frames are looked up again.
-            if let Some(choices) = entered.iter().find_map(|&outer| self.choices_between(outer, frame.expr)) {
-                stack.extend(choices);
-                progress.resize(stack.len(), 0);
-            }
+            let holders = choices.entry(outer).or_insert_with(|| self.choices_beneath(outer));
+            let first = stack.len();
+            stack.extend(std::iter::successors(holders.get(&frame.expr), |choice| holders.get(choice)));
+            stack[first..].reverse();
+            progress.resize(stack.len(), 0);
             stack.push(frame.expr);
             progress.push(frame.at);
-            entered.clear();
-            match self.grammar.expr(frame.expr) {
-                Expr::Sequence(parts) => entered.push(parts[frame.at as usize - 1]),
-                Expr::Repeat { body, .. } | Expr::Rule { body, .. } => entered.push(*body),
-                Expr::Machine(machine) if *frame != top => {
-                    let calls = machine.states.iter().flat_map(|state| &state.calls);
-                    entered.extend(calls.filter(|call| call.1 == frame.at).map(|call| call.0));
-                }
-                _ => {}
-            }
+            outer = Some((frame.expr, frame.at));
         }
         stack.pop();
         progress.pop();
         Expectation { expr: top.expr, offset: top.at as usize, bytes: self.first_bytes(top), stack, progress }
     }
 
-    /// The nested choices that lead from `outer` down to `inner`, if any do.
-    fn choices_between(&self, outer: ExprId, inner: ExprId) -> Option<Vec<ExprId>> {
-        let (mut path, mut seen) = (Vec::new(), FxHashSet::default());
-        if outer == inner {
-            return Some(path);
-        }
-        let mut waiting = vec![(outer, 0)];
-        while let Some((id, depth)) = waiting.pop() {
-            if let Expr::Choice(parts) = self.grammar.expr(id)
-                && seen.insert(id)
-            {
-                path.truncate(depth);
-                path.push(id);
-                if parts.contains(&inner) {
-                    return Some(path);
-                }
-                waiting.extend(parts.iter().map(|&part| (part, depth + 1)));
+    /// Maps each alternative that a position enters through choices alone to the choice that holds it.
+    fn choices_beneath(&self, position: Option<(ExprId, u32)>) -> FxHashMap<ExprId, ExprId> {
+        let mut waiting = match position.map(|(expr, at)| (self.grammar.expr(expr), at)) {
+            None => vec![self.grammar.root()],
+            Some((Expr::Sequence(parts), at)) => vec![parts[at as usize - 1]],
+            Some((Expr::Repeat { body, .. } | Expr::Rule { body, .. }, _)) => vec![*body],
+            Some((Expr::Machine(machine), at)) => {
+                let calls = machine.states.iter().flat_map(|state| &state.calls);
+                calls.filter(|call| call.1 == at).map(|call| call.0).collect()
+            }
+            _ => Vec::new(),
+        };
+        let mut holders = FxHashMap::default();
+        while let Some(id) = waiting.pop() {
+            if let Expr::Choice(parts) = self.grammar.expr(id) {
+                waiting.extend(parts.iter().filter(|&&part| holders.insert(part, id).is_none()));
             }
         }
-        None
+        holders
     }
 }

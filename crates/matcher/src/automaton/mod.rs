@@ -200,7 +200,8 @@ impl Automaton {
     /// The state after a token that the `matching` sets hold, joined with the state that its bytes led to.
     pub(crate) fn follow_token(&mut self, state: State, matching: &[ExprId], by_bytes: State) -> State {
         let frames = self.threads(state).iter().map(|&thread| self.frame(thread));
-        let mut next: Vec<_> = frames.filter(|frame| matching.contains(&frame.expr)).map(|frame| frame.parent).collect();
+        let mut next: Vec<_> =
+            frames.filter(|frame| matching.contains(&frame.expr)).map(|frame| frame.parent).collect();
         next.extend(self.threads(by_bytes));
         next.extend(self.is_accepting(by_bytes).then_some(StackId::DONE));
         let stack = self.stacks.unite(&next);
@@ -327,7 +328,13 @@ impl Automaton {
         let (state, start) = (State(self.states.len() as u32), self.threads.len() as u32);
         self.threads.extend_from_slice(threads);
         let threads = start..self.threads.len() as u32;
-        self.states.push(StateData { reads: Reads { bytes, low, high }, row: NO_ROW, threads, accepting, reads_tokens });
+        self.states.push(StateData {
+            reads: Reads { bytes, low, high },
+            row: NO_ROW,
+            threads,
+            accepting,
+            reads_tokens,
+        });
         self.state_ids.insert_unique(hash, state, |known| {
             let Range { start, end } = self.states[known.index()].threads;
             FxBuildHasher.hash_one(&self.threads[start as usize..end as usize])

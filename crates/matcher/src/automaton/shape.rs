@@ -112,7 +112,10 @@ impl Shape {
                 pieces[id.index()].rank = rank;
                 rank += 1;
             }
-            Visit::Again { inside_itself } => pieces[id.index()].left_recursive |= inside_itself,
+            Visit::Again { inside_itself } => {
+                pieces[id.index()].left_recursive |= inside_itself;
+                pieces[id.index()].shared |= inside_itself;
+            }
         });
         self.pieces = pieces;
     }

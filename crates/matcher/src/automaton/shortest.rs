@@ -140,7 +140,8 @@ impl Costs {
                 steps.reverse();
                 return Some(steps);
             }
-            let reads = state.bytes.iter().filter_map(|(bytes, to)| Some((Todo::Byte(plainest(ByteSet::range(bytes))?), *to)));
+            let reads =
+                state.bytes.iter().filter_map(|(bytes, to)| Some((Todo::Byte(plainest(ByteSet::range(bytes))?), *to)));
             for (step, target) in reads.chain(state.calls.iter().map(|&(callee, to)| (Todo::Whole(callee), to))) {
                 let total = self.total([step]).saturating_add(cost);
                 if total < best.get(&target).map_or(IMPOSSIBLE, |known| known.0) {

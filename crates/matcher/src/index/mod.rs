@@ -12,8 +12,8 @@ use maskscope_vocab::{TokenId, Vocabulary};
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::run_table::RunTable;
-pub(crate) use self::scan_table::ScanTable;
 use self::scan_table::ByteEdges;
+pub(crate) use self::scan_table::ScanTable;
 use self::trie::{MAX_KEY, Trie};
 use crate::automaton::Decoder;
 use crate::mask::{self, Bits};

@@ -29,7 +29,8 @@ impl<T: Copy> Trie<T> {
 
     pub(super) fn new<'a>(entries: impl IntoIterator<Item = (&'a [u8], T)>) -> Self {
         // Most comparisons end within the first eight bytes, which are compared as one number.
-        let head = |key: &[u8]| key.iter().zip((0..8).rev()).fold(0, |head, (&byte, at)| head | u64::from(byte) << (8 * at));
+        let head =
+            |key: &[u8]| key.iter().zip((0..8).rev()).fold(0, |head, (&byte, at)| head | u64::from(byte) << (8 * at));
         let mut entries: Vec<_> = entries.into_iter().map(|(key, value)| (head(key), key, value)).collect();
         entries.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| a.1.cmp(b.1)));
         let (keys, values): (Vec<_>, _) = entries.into_iter().map(|(_, key, value)| (key, value)).unzip();
@@ -46,12 +47,18 @@ impl<T: Copy> Trie<T> {
         let own = keys.iter().take_while(|key| key.len() == at).count();
         let (first_child, mut start) = (self.nodes.len(), first_value + own as u32);
         for group in keys[own..].chunk_by(|a, b| a[at] == b[at]) {
-            self.nodes.push(Node { first_value: start, value_count: group.len() as u32, depth: depth + 1, ..Node::default() });
+            self.nodes.push(Node {
+                first_value: start,
+                value_count: group.len() as u32,
+                depth: depth + 1,
+                ..Node::default()
+            });
             self.labels.push(group[0][at]);
             start += group.len() as u32;
         }
         let child_count = (self.nodes.len() - first_child) as u16;
-        self.nodes[index] = Node { first_child: first_child as u32, first_value, value_count: own as u32, child_count, depth };
+        self.nodes[index] =
+            Node { first_child: first_child as u32, first_value, value_count: own as u32, child_count, depth };
         for child in self.children(index) {
             let Node { first_value: start, value_count: beneath, .. } = self.nodes[child];
             self.fill(child, &keys[(start - first_value) as usize..][..beneath as usize]);
