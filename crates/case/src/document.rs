@@ -5,8 +5,9 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Fault, Position, ReadError};
 use crate::form::{self, Form};
 use crate::limits::{MAX_TEXT_BYTES, megabytes};
+use crate::shell::{self, Quoting};
 use crate::tree::{self, Node};
-use crate::{Case, Span, syntax};
+use crate::{Case, Permalink, Span, syntax};
 
 /// A case together with the text that it was read from.
 #[derive(Clone, Debug)]
@@ -16,7 +17,11 @@ pub struct Document {
     pub(crate) lines_before: usize,
     form: Form,
     case: Case,
-    request: Node,
+    pub(crate) request: Node,
+    /// The JSON value within `text`.
+    pub(crate) root: Span,
+    /// The shell quotes around that value, if it is part of a command.
+    pub(crate) quoting: Option<Quoting>,
 }
 
 /// Where a part of the request was written.
@@ -41,8 +46,7 @@ impl Document {
     /// Reads one case file, or a text in any other [`Form`].
     pub fn parse(text: &str) -> Result<Self, ReadError> {
         check_size(text)?;
-        let (form, case, request) = read(text).map_err(|fault| fault.within(text))?;
-        Ok(Self { text: text.to_owned(), lines_before: 0, form, case, request })
+        read(text).map_err(|fault| fault.within(text))
     }
 
     /// The text as it was given; for a file of JSON Lines, this case's line. Every span counts its bytes.
@@ -108,12 +112,31 @@ impl Document {
     }
 }
 
-fn read(text: &str) -> Result<(Form, Case, Node), Fault> {
-    let root = syntax::parse_part(text, &syntax::unwrap(text))?;
-    if form::is_case(&root) {
-        return Case::read(root).map(|(case, request)| (Form::Case, case, request));
+fn read(text: &str) -> Result<Document, Fault> {
+    let span = syntax::unwrap(text);
+    if Permalink::is_link(&text[span.clone()]) {
+        return Err(Fault::new(span, "this is a link; open it in the browser's address bar"));
     }
-    form::normalize(root).map(|(form, request)| (form, Case::new(request.to_value()), request))
+    let Some(script) = shell::read(text, &span)? else { return from_tree(text, syntax::parse_part(text, &span)?) };
+    let mut document = match script.body {
+        Some(body) => Document { form: Form::Curl, quoting: Some(body.quoting), ..from_tree(text, body.root)? },
+        None => Document { form: Form::ServeCommand, ..from_tree(text, Node::implied_object(&span, []))? },
+    };
+    if let Some(settings) = script.settings {
+        document.case.server = settings.server;
+        document.case.tokenizer = settings.tokenizer;
+    }
+    Ok(document)
+}
+
+fn from_tree(text: &str, tree: Node) -> Result<Document, Fault> {
+    let root = tree.span.clone();
+    let (form, case, request) = if form::is_case(&tree) {
+        Case::read(tree).map(|(case, request)| (Form::Case, case, request))?
+    } else {
+        form::normalize(tree).map(|(form, request)| (form, Case::new(request.to_value()), request))?
+    };
+    Ok(Document { text: text.to_owned(), lines_before: 0, form, case, request, root, quoting: None })
 }
 
 pub(crate) fn check_size(text: &str) -> Result<(), ReadError> {

@@ -15,20 +15,28 @@
 
 mod case;
 mod document;
+mod edit;
 mod error;
 mod file;
 mod form;
 pub mod limits;
+mod link;
 mod output;
+mod report;
+mod secret;
+mod shell;
 mod syntax;
 mod tree;
 
 pub use case::{Case, Upload};
 pub use document::{Document, Place};
+pub use edit::{Edit, EditError};
 pub use error::{Position, ReadError};
 pub use file::read_cases;
 pub use form::Form;
+pub use link::{LinkError, Permalink};
 pub use output::{Call, Output, Reply};
+pub use secret::redact;
 
 /// Bytes of a text.
 pub type Span = std::ops::Range<usize>;

@@ -1,0 +1,225 @@
+//! Changes to a request that leave the rest of the user's text as it was typed.
+//!
+//! Each change is made twice: to the request's value, and by splicing the text. The spliced text stands only if
+//! it reads back as that value. Otherwise the form cannot say it (a bare list of tools has no `tool_choice`), and
+//! the text becomes a chat request.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::tree::{self, Kind, Node};
+use crate::{Document, Form, Span};
+
+/// A change at a JSON Pointer into the request.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "op", rename_all = "snake_case")]
+pub enum Edit {
+    /// Replaces the value, or adds it together with any objects that are missing above it.
+    Set {
+        pointer: String,
+        value: Value,
+    },
+    /// Adds an item to an array, before the index that the pointer ends in, or last for `-`.
+    Insert {
+        pointer: String,
+        value: Value,
+    },
+    Remove {
+        pointer: String,
+    },
+}
+
+/// The request has no place for an edit.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the request cannot be changed at `{pointer}`")]
+pub struct EditError {
+    pointer: String,
+}
+
+impl Document {
+    /// The text after the edits, each of which sees the result of the one before.
+    pub fn edit(&self, edits: &[Edit]) -> Result<String, EditError> {
+        let mut document = self.clone();
+        for edit in edits {
+            document = edit.apply(&document).ok_or_else(|| EditError { pointer: edit.pointer().to_owned() })?;
+        }
+        Ok(document.text().to_owned())
+    }
+}
+
+impl Edit {
+    fn pointer(&self) -> &str {
+        let (Self::Set { pointer, .. } | Self::Insert { pointer, .. } | Self::Remove { pointer }) = self;
+        pointer
+    }
+
+    /// Makes the change to a request's value.
+    pub fn apply_to(&self, request: &mut Value) -> Result<(), EditError> {
+        self.change(request).ok_or_else(|| EditError { pointer: self.pointer().to_owned() })
+    }
+
+    fn change(&self, request: &mut Value) -> Option<()> {
+        let mut steps = tree::steps(self.pointer());
+        let last = steps.pop()?;
+        let parent = steps.iter().try_fold(request, |value, step| match (value, self) {
+            (Value::Array(items), _) => items.get_mut(step.parse::<usize>().ok()?),
+            (Value::Object(members), Self::Set { .. }) => Some(members.entry(step).or_insert_with(|| json!({}))),
+            (value, _) => value.get_mut(step),
+        })?;
+        match (self, parent) {
+            (Self::Set { value, .. }, Value::Object(members)) => drop(members.insert(last, value.clone())),
+            (Self::Set { value, .. }, Value::Array(items)) => {
+                *items.get_mut(last.parse::<usize>().ok()?)? = value.clone()
+            }
+            (Self::Insert { value, .. }, Value::Array(items)) => {
+                items.insert(index(&last, items.len())?, value.clone())
+            }
+            (Self::Remove { .. }, Value::Object(members)) => drop(members.shift_remove(&last)?),
+            (Self::Remove { .. }, Value::Array(items)) => {
+                drop(items.remove(last.parse().ok().filter(|at| *at < items.len())?))
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn apply(&self, document: &Document) -> Option<Document> {
+        let mut wanted = document.case().request.clone();
+        self.change(&mut wanted)?;
+        let checked = |text: String| Document::parse(&text).ok().filter(|new| new.case().request == wanted);
+        let in_place = |document: &Document| checked(Splicer::new(document).splice(self)?);
+        let rewritten = || {
+            let splicer = Splicer::new(document);
+            (document.form() != Form::ServeCommand).then(|| splicer.replace(&document.root, &format!("{wanted:#}")))
+        };
+        in_place(document).or_else(|| in_place(&as_request(document)?)).or_else(|| checked(rewritten()?))
+    }
+}
+
+fn index(step: &str, length: usize) -> Option<usize> {
+    if step == "-" { Some(length) } else { step.parse().ok().filter(|index| *index <= length) }
+}
+
+/// A bare list of chat tools, wrapped in a request with its comments and layout kept.
+fn as_request(document: &Document) -> Option<Document> {
+    let tools = &document.text()[document.root.clone()];
+    let splicer = Splicer::new(document);
+    let (key, end) = (splicer.spell(&"tools".into()), splicer.line_end);
+    let request = format!("{{{end}  {key}: {}{end}}}", tools.replace('\n', "\n  "));
+    let text = [&document.text()[..document.root.start], &request, &document.text()[document.root.end..]].concat();
+    Document::parse(&text).ok().filter(|_| document.form() == Form::ChatTools)
+}
+
+struct Splicer<'a> {
+    document: &'a Document,
+    text: &'a str,
+    line_end: &'static str,
+    /// New values are written `True` and `'text'` where the old ones are, so the text can go back into its program.
+    python: bool,
+    single_quoted: bool,
+}
+
+impl<'a> Splicer<'a> {
+    fn new(document: &'a Document) -> Self {
+        let text = document.text();
+        let written = &text[document.root.clone()];
+        let single_quoted = document.quoting.is_none() && written.chars().find(|c| "\"'".contains(*c)) == Some('\'');
+        let python = single_quoted || has_python_word(&document.request, text);
+        Self { document, text, line_end: if text.contains("\r\n") { "\r\n" } else { "\n" }, python, single_quoted }
+    }
+
+    fn splice(&self, edit: &Edit) -> Option<String> {
+        let steps = tree::steps(edit.pointer());
+        let (last, above) = steps.split_last()?;
+        let (mut parent, mut depth) = (&self.document.request, 0);
+        while let Some(child) = above.get(depth).and_then(|step| parent.child(step)) {
+            (parent, depth) = (child, depth + 1);
+        }
+        let target = parent.child(last).filter(|_| depth == above.len());
+        match (edit, target) {
+            (Edit::Set { value, .. }, Some(node)) => Some(self.replace(&node.span, &self.spell(value))),
+            (Edit::Set { value, .. }, None) => {
+                let nested = steps[depth + 1..].iter().rev().fold(value.clone(), |inner, key| json!({key: inner}));
+                self.append(parent, &format!("{}: {}", self.spell(&steps[depth].as_str().into()), self.spell(&nested)))
+            }
+            (Edit::Insert { value, .. }, Some(next)) => {
+                let at = next.span.start;
+                Some(self.replace(&(at..at), &format!("{},{}", self.spell(value), self.gap_before(next))))
+            }
+            (Edit::Insert { value, .. }, None) => self.append(parent, &self.spell(value)),
+            (Edit::Remove { .. }, node) => Some(self.replace(&self.removal(node?), "")),
+        }
+    }
+
+    fn replace(&self, span: &Span, new: &str) -> String {
+        let new = self.document.quoting.map_or_else(|| new.to_owned(), |quoting| quoting.escape(new));
+        [&self.text[..span.start], &new, &self.text[span.end..]].concat()
+    }
+
+    /// Adds an entry after the container's last one, and after any comment on that one's line.
+    fn append(&self, container: &Node, entry: &str) -> Option<String> {
+        let children: Vec<&Node> = match &container.kind {
+            Kind::Array(items) => items.iter().collect(),
+            _ => container.members().iter().map(|(_, node)| node).collect(),
+        };
+        let Some(last) = children.into_iter().max_by_key(|node| node.span.end) else {
+            let inside = self.text.ceil_char_boundary(container.span.start + 1);
+            return container.written.then(|| self.replace(&(inside..inside), entry));
+        };
+        let (end, gap) = (last.span.end, self.gap_before(last));
+        let tail = self.text[end..].lines().next().unwrap_or_default();
+        let comment = tail.trim_start_matches([',', ' ', '\t']);
+        if gap.contains('\n') && self.document.quoting.is_none() && comment.starts_with(['#', '/']) {
+            let (before, after) = if tail.starts_with(',') { ("", ",") } else { (",", "") };
+            return Some(self.replace(&(end..end + tail.len()), &format!("{before}{tail}{gap}{entry}{after}")));
+        }
+        Some(self.replace(&(end..end), &format!(",{gap}{entry}")))
+    }
+
+    /// What parts `node` from the entry before it: a line break with its indentation, or a space.
+    fn gap_before(&self, node: &Node) -> String {
+        let before = &self.text[..node.extent().start];
+        match before[before.trim_end().len()..].rsplit_once('\n') {
+            Some((_, indentation)) => format!("{}{indentation}", self.line_end),
+            None => " ".to_owned(),
+        }
+    }
+
+    /// The entry with one of the commas beside it, and the whitespace between the two.
+    fn removal(&self, node: &Node) -> Span {
+        let Span { start, end } = node.extent();
+        let (before, after) = (self.text[..start].trim_end(), self.text[end..].trim_start());
+        match (before.strip_suffix(','), after.strip_prefix(',')) {
+            (Some(kept), _) => kept.len()..end,
+            (None, Some(kept)) => start..self.text.len() - kept.trim_start().len(),
+            (None, None) => start..end,
+        }
+    }
+
+    /// A value on one line.
+    fn spell(&self, value: &Value) -> String {
+        let list = |parts: Vec<String>| parts.join(", ");
+        match value {
+            Value::Array(items) => format!("[{}]", list(items.iter().map(|item| self.spell(item)).collect())),
+            Value::Object(members) => {
+                let member =
+                    |(key, value): (&String, _)| format!("{}: {}", self.spell(&key.as_str().into()), self.spell(value));
+                format!("{{{}}}", list(members.iter().map(member).collect()))
+            }
+            Value::Null if self.python => "None".to_owned(),
+            Value::Bool(truth) if self.python => if *truth { "True" } else { "False" }.to_owned(),
+            Value::String(text) if self.single_quoted && !text.contains(['\'', '"']) => {
+                value.to_string().replace('"', "'")
+            }
+            _ => value.to_string(),
+        }
+    }
+}
+
+fn has_python_word(node: &Node, text: &str) -> bool {
+    match &node.kind {
+        Kind::Scalar(_) => node.written && text[node.span.clone()].starts_with(['T', 'F', 'N']),
+        Kind::Array(items) => items.iter().any(|item| has_python_word(item, text)),
+        Kind::Object(members) => members.iter().any(|(_, member)| has_python_word(member, text)),
+    }
+}

@@ -1,0 +1,63 @@
+//! A bug report in Markdown. The user's text appears only inside code fences and shell quotes.
+
+use serde_json::{Map, Value, json};
+
+use crate::shell::{Quoting, serve};
+use crate::{Case, Output, Permalink, Upload};
+
+impl Permalink {
+    /// Markdown with the link, the commands that start the server and send the request, and the selected output.
+    /// `summary` says what Maskscope found, and may be empty. Like a link, the report holds no key.
+    pub fn bug_report(&self, page: &str, summary: &str) -> String {
+        let link = self.redacted();
+        let mut parts = vec![match link.url(page) {
+            Ok(url) => format!("[Open this case in Maskscope](<{}>)", url.replace('>', "%3E").replace('<', "%3C")),
+            Err(_) => "This case is too large for a link.".to_owned(),
+        }];
+        if !summary.is_empty() {
+            parts.push(section("What Maskscope finds", "text", &crate::secret::redact_known(summary)));
+        }
+        match link.document() {
+            Ok(document) => {
+                let case = document.case();
+                let version =
+                    case.server["vllm"].as_str().filter(|text| text.chars().all(|c| c.is_ascii_digit() || c == '.'));
+                let title = version.map_or("Server".to_owned(), |version| format!("Server (vLLM {version})"));
+                parts.push(section(&title, "sh", &serve::command(model(case), &case.server)));
+                parts.push(section("Request", "sh", &curl(case)));
+            }
+            Err(_) => parts.push(section("Request", "text", &link.text)),
+        }
+        parts.extend(link.outputs.get(link.output).map(|output| match output {
+            Output::Text(text) => section("Output", "text", text),
+            other => section("Output", "json", &json!(other).to_string()),
+        }));
+        parts.join("\n\n") + "\n"
+    }
+}
+
+fn model(case: &Case) -> &str {
+    let tokenizer = case.tokenizer.as_deref().filter(|name| name.contains('/') && Upload::parse(name).is_none());
+    case.request["model"].as_str().or(tokenizer).unwrap_or("MODEL")
+}
+
+/// A pasted list of tools has no `model` or `messages`, and the server needs both.
+fn curl(case: &Case) -> String {
+    let mut body = Map::new();
+    body.insert("model".into(), model(case).into());
+    body.insert("messages".into(), json!([{"role": "user", "content": "Hello"}]));
+    body.extend(case.request.as_object().cloned().unwrap_or_default());
+    let body = Quoting::Bare.escape(&format!("{:#}", Value::Object(body)));
+    format!("curl http://localhost:8000/v1/chat/completions \\\n  -H 'Content-Type: application/json' \\\n  -d {body}")
+}
+
+/// The fence is longer than any run of backticks in the code, so the code cannot close it.
+fn section(title: &str, language: &str, code: &str) -> String {
+    let longest = code.split(|c| c != '`').map(str::len).max().unwrap_or_default();
+    let fence = "`".repeat(longest.max(2) + 1);
+    let shown: String = code
+        .chars()
+        .map(|c| if c.is_control() && !"\n\t".contains(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() })
+        .collect();
+    format!("**{title}**\n\n{fence}{language}\n{shown}\n{fence}")
+}
