@@ -26,11 +26,34 @@ const fn open(name: &'static str, parsers: &'static [&'static str]) -> Preset {
     Preset { name, parsers, gated: false }
 }
 
+const fn gated(name: &'static str, parsers: &'static [&'static str]) -> Preset {
+    Preset { name, parsers, gated: true }
+}
+
 /// The presets, the preferred one first where a parser has several.
 pub const PRESETS: &[Preset] = &[
-    open("Qwen/Qwen3-8B", &["hermes"]),
+    open("Qwen/Qwen3-8B", &["hermes", "qwen3_json"]),
     open("HuggingFaceTB/SmolLM2-135M-Instruct", &["hermes"]),
+    open("Qwen/Qwen3-Coder-30B-A3B-Instruct", &["qwen3_coder", "qwen3_xml"]),
     open("moonshotai/Kimi-K2-Instruct", &["kimi_k2"]),
+    open("moonshotai/Kimi-K3", &["kimi_k3"]),
+    open("deepseek-ai/DeepSeek-R1-0528", &["deepseek_v3"]),
+    open("deepseek-ai/DeepSeek-V3.1", &["deepseek_v31"]),
+    open("deepseek-ai/DeepSeek-V3.2", &["deepseek_v32"]),
+    open("deepseek-ai/DeepSeek-V4-Flash", &["deepseek_v4"]),
+    open("deepseek-ai/DeepSeek-V4.1-Flash", &["deepseek_v41"]),
+    open("openai/gpt-oss-20b", &["openai"]),
+    open("zai-org/GLM-4.5", &["glm45"]),
+    open("zai-org/GLM-4.7", &["glm47"]),
+    open("inclusionAI/Ling-3.0-Flash", &["ling3"]),
+    open("MiniMaxAI/MiniMax-M2", &["minimax_m2"]),
+    open("XiaomiMiMo/MiMo-V2-Flash", &["mimo"]),
+    open("meituan-longcat/LongCat-Flash-Chat", &["longcat"]),
+    open("stepfun-ai/Step-3.5-Flash", &["step3p5"]),
+    open("tencent/Hy4-preview", &["hy_v4"]),
+    gated("meta-llama/Llama-3.1-8B-Instruct", &["llama3_json", "pythonic"]),
+    gated("meta-llama/Llama-4-Scout-17B-16E-Instruct", &["llama4_json", "llama4_pythonic"]),
+    gated("google/functiongemma-270m-it", &["functiongemma"]),
 ];
 
 /// The preferred preset for a `--tool-call-parser`.

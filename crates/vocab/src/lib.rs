@@ -4,9 +4,16 @@
 //! The crate reads no files itself. Callers fetch what [`hub`] lists and pass the contents to
 //! [`Vocabulary::from_files`].
 
+mod added;
+mod config;
+mod encoder;
 mod error;
 mod files;
 pub mod hub;
+mod load;
+mod spelling;
+mod tiktoken;
+mod tokenizer_json;
 mod vocabulary;
 
 pub use error::{EncodeError, LoadError};

@@ -2,10 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::encoder::Encoder;
+use crate::files::File;
 use crate::{EncodeError, LoadError};
 
 /// The name under which cases ask for [`Vocabulary::builtin`].
 pub const BUILTIN_NAME: &str = "bytes";
+
+const BUILTIN_STOP: &str = "<|stop|>";
 
 /// The most tokens that a vocabulary, padding included, may have.
 pub const MAX_TOKENS: usize = 1 << 21;
@@ -17,53 +21,44 @@ pub struct TokenId(pub u32);
 
 /// A tokenizer as a vLLM server's grammar engine sees it.
 pub struct Vocabulary {
-    pieces: Vec<Vec<u8>>,
-    special: Vec<TokenId>,
-    stops: Vec<TokenId>,
-    tokenizer: Option<tokenizers::Tokenizer>,
+    pub(crate) pieces: Pieces,
+    pub(crate) special: Vec<TokenId>,
+    pub(crate) stops: Vec<TokenId>,
+    pub(crate) model_size: usize,
+    pub(crate) caveats: Vec<&'static str>,
+    pub(crate) encoder: Encoder,
 }
 
 impl Vocabulary {
     /// Loads a tokenizer from `(file name, contents)` pairs: one file of tokens, and any of the config files.
+    ///
+    /// Config files are known by their names. The file of tokens may have any name.
     pub fn from_files(files: &[(impl AsRef<str>, impl AsRef<[u8]>)]) -> Result<Self, LoadError> {
-        let invalid = |reason: String| LoadError::Invalid { file: "tokenizer.json".into(), reason };
-        let main = files.iter().find(|(name, _)| !crate::hub::CONFIG_FILES.contains(&name.as_ref()));
-        let main = main.ok_or_else(|| invalid("it is missing".into()))?;
-        let tokenizer = tokenizers::Tokenizer::from_bytes(&main.1).map_err(|error| invalid(error.to_string()))?;
-        let mut shifted = 256..;
-        let alphabet: std::collections::HashMap<u32, u8> = (0..=255u8)
-            .map(|byte| match byte {
-                b'!'..=b'~' | 0xA1..=0xAC | 0xAE..=0xFF => (byte.into(), byte),
-                _ => (shifted.next().unwrap_or_default(), byte),
-            })
-            .collect();
-        let vocab = tokenizer.get_vocab(true);
-        let mut pieces = vec![Vec::new(); vocab.values().max().map_or(0, |&id| id as usize + 1)];
-        for (text, id) in vocab {
-            let bytes: Option<Vec<u8>> = text.chars().map(|c| alphabet.get(&c.into()).copied()).collect();
-            pieces[id as usize] = bytes.unwrap_or_else(|| text.into_bytes());
-        }
-        let added = tokenizer.get_added_tokens_decoder();
-        let mut special: Vec<_> = added.iter().filter(|(_, token)| token.special).map(|(&id, _)| TokenId(id)).collect();
-        special.sort();
-        let config = files.iter().find(|(name, _)| name.as_ref() == "tokenizer_config.json");
-        let config: Option<serde_json::Value> = config.and_then(|file| serde_json::from_slice(file.1.as_ref()).ok());
-        let stop = config.and_then(|config| tokenizer.token_to_id(config["eos_token"].as_str()?));
-        Ok(Self { pieces, special, stops: stop.map(TokenId).into_iter().collect(), tokenizer: Some(tokenizer) })
+        let files = files.iter().map(|(name, bytes)| File { name: name.as_ref(), bytes: bytes.as_ref() });
+        crate::load::load(&files.collect::<Vec<_>>())
     }
 
-    /// The `bytes` vocabulary: the 256 bytes, then `markers`, then a special stop token.
+    /// The `bytes` vocabulary: the 256 bytes, then `markers`, then a stop token, which alone is special.
     pub fn builtin(markers: &[&str]) -> Self {
-        let bytes = (0..=u8::MAX).map(|byte| vec![byte]);
-        let named = markers.iter().chain(&["<|stop|>"]).map(|marker| marker.as_bytes().to_vec());
-        let vocabulary = Self::from_pieces(bytes.chain(named).collect());
-        let stop = TokenId(vocabulary.len() as u32 - 1);
-        vocabulary.with_special_tokens(&[stop]).with_stop_tokens(&[stop])
+        let mut pieces: Vec<Vec<u8>> = (0..=u8::MAX).map(|byte| vec![byte]).collect();
+        for marker in markers.iter().filter(|&&marker| marker.len() > 1 && marker != BUILTIN_STOP) {
+            if !pieces.iter().any(|piece| piece == marker.as_bytes()) {
+                pieces.push(marker.as_bytes().to_vec());
+            }
+        }
+        let stop = [TokenId(pieces.len() as u32)];
+        pieces.push(BUILTIN_STOP.into());
+        Self::from_pieces(pieces).with_special_tokens(&stop).with_stop_tokens(&stop)
     }
 
     /// A vocabulary of exactly these tokens, none special, which encodes by longest match.
-    pub fn from_pieces(pieces: Vec<Vec<u8>>) -> Self {
-        Self { pieces, special: Vec::new(), stops: Vec::new(), tokenizer: None }
+    pub fn from_pieces(tokens: Vec<Vec<u8>>) -> Self {
+        let mut pieces = Pieces::default();
+        for token in &tokens {
+            pieces.push_with(|bytes| bytes.extend_from_slice(token));
+        }
+        let (model_size, encoder) = (tokens.len(), Encoder::longest_match(tokens));
+        Self { pieces, special: Vec::new(), stops: Vec::new(), model_size, caveats: Vec::new(), encoder }
     }
 
     /// Replaces the special tokens.
@@ -83,7 +78,7 @@ impl Vocabulary {
 
     /// The highest token id plus one.
     pub fn len(&self) -> usize {
-        self.pieces.len()
+        self.pieces.starts.len() - 1
     }
 
     /// Whether there is no token at all.
@@ -93,17 +88,24 @@ impl Vocabulary {
 
     /// The width of the model's mask: the config's padded size, or else [`len`](Self::len).
     pub fn model_size(&self) -> usize {
-        self.len()
+        self.model_size
     }
 
     /// The token's bytes, as in XGrammar's `decoded_vocab`. Empty for unused ids and padding.
+    #[inline]
     pub fn bytes(&self, token: TokenId) -> &[u8] {
-        self.pieces.get(token.0 as usize).map_or(&[], Vec::as_slice)
+        match self.pieces.starts.get(token.0 as usize..) {
+            Some(&[start, end, ..]) => &self.pieces.bytes[start as usize..end as usize],
+            _ => &[],
+        }
     }
 
     /// The token whose bytes are exactly `text`, if there is one. Scans the whole vocabulary.
     pub fn find(&self, text: &str) -> Option<TokenId> {
-        self.pieces.iter().rposition(|piece| piece == text.as_bytes()).map(|id| TokenId(id as u32))
+        (0..self.len() as u32)
+            .rev()
+            .map(TokenId)
+            .find(|&token| !text.is_empty() && self.bytes(token) == text.as_bytes())
     }
 
     /// Whether Transformers flags the token as special, so that vLLM hides it from every grammar but structural tags.
@@ -116,30 +118,45 @@ impl Vocabulary {
         &self.special
     }
 
-    /// The tokens that end an output, the tokenizer's own first. Empty if the files name none.
+    /// The tokens that end an output, the tokenizer's own first. Guessed, or empty, if the files name none.
     pub fn stop_tokens(&self) -> &[TokenId] {
         &self.stops
     }
 
     /// Encodes text, recognizing special tokens in it and adding none.
     pub fn encode(&self, text: &str) -> Result<Vec<TokenId>, EncodeError> {
-        if let Some(tokenizer) = &self.tokenizer {
-            let encoding = tokenizer.encode_fast(text, false).map_err(|error| EncodeError(error.to_string()))?;
-            return Ok(encoding.get_ids().iter().copied().map(TokenId).collect());
-        }
-        let (mut rest, mut tokens) = (text.as_bytes(), Vec::new());
-        while !rest.is_empty() {
-            let matches = self.pieces.iter().zip(0..).filter(|(piece, _)| !piece.is_empty() && rest.starts_with(piece));
-            let (piece, id) = matches.max_by_key(|(piece, _)| piece.len()).ok_or(EncodeError("no token".into()))?;
-            tokens.push(TokenId(id));
-            rest = &rest[piece.len()..];
-        }
-        Ok(tokens)
+        self.encoder.encode(text)
+    }
+
+    /// Sentences for the user on what the files left open, where masks may differ from a server's.
+    pub fn caveats(&self) -> &[&'static str] {
+        &self.caveats
     }
 }
 
 impl std::fmt::Debug for Vocabulary {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.debug_struct("Vocabulary").field("len", &self.len()).finish_non_exhaustive()
+    }
+}
+
+/// The bytes of all tokens, end to end.
+pub(crate) struct Pieces {
+    bytes: Vec<u8>,
+    /// Where each token starts, and then where the last one ends.
+    starts: Vec<u32>,
+}
+
+impl Default for Pieces {
+    fn default() -> Self {
+        Self { bytes: Vec::new(), starts: vec![0] }
+    }
+}
+
+impl Pieces {
+    /// Adds the token whose bytes `write` appends.
+    pub(crate) fn push_with(&mut self, write: impl FnOnce(&mut Vec<u8>)) {
+        write(&mut self.bytes);
+        self.starts.push(self.bytes.len() as u32);
     }
 }

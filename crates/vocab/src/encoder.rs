@@ -1,0 +1,78 @@
+//! Turns text into token ids.
+
+use std::collections::HashMap;
+
+use tokenizers::{
+    AddedToken, AddedVocabulary, Model, ModelWrapper, NormalizerWrapper, OffsetReferential, OffsetType, PreTokenizer,
+    PreTokenizerWrapper,
+};
+
+use crate::{EncodeError, TokenId};
+
+pub(crate) enum Encoder {
+    /// A real tokenizer's own rules.
+    Pipeline(Box<Pipeline>),
+    /// The longest token that fits, for vocabularies that are only a list of pieces.
+    LongestMatch { ids: HashMap<Vec<u8>, TokenId>, longest: usize },
+}
+
+impl Encoder {
+    pub(crate) fn longest_match(pieces: Vec<Vec<u8>>) -> Self {
+        let longest = pieces.iter().map(Vec::len).max().unwrap_or(0);
+        Self::LongestMatch { ids: pieces.into_iter().zip((0..).map(TokenId)).collect(), longest }
+    }
+
+    pub(crate) fn encode(&self, text: &str) -> Result<Vec<TokenId>, EncodeError> {
+        match self {
+            Self::Pipeline(pipeline) => pipeline.encode(text).map_err(|error| EncodeError(error.to_string())),
+            Self::LongestMatch { ids, longest } => {
+                let (mut rest, mut tokens) = (text.as_bytes(), Vec::new());
+                while !rest.is_empty() {
+                    let found =
+                        (1..=rest.len().min(*longest)).rev().find_map(|len| Some((*ids.get(&rest[..len])?, len)));
+                    let offset = text.len() - rest.len();
+                    let (token, len) = found.ok_or_else(|| EncodeError(format!("no token fits at byte {offset}")))?;
+                    tokens.push(token);
+                    rest = &rest[len..];
+                }
+                Ok(tokens)
+            }
+        }
+    }
+}
+
+/// The stages of a Hugging Face tokenizer that decide ids. An output is never truncated, padded or wrapped in a
+/// template, so the stages that do those things are left out.
+pub(crate) struct Pipeline {
+    added: AddedVocabulary,
+    normalizer: Option<NormalizerWrapper>,
+    pre_tokenizer: Option<PreTokenizerWrapper>,
+    model: ModelWrapper,
+}
+
+impl Pipeline {
+    pub(crate) fn new(
+        model: ModelWrapper,
+        normalizer: Option<NormalizerWrapper>,
+        pre_tokenizer: Option<PreTokenizerWrapper>,
+        added_tokens: Vec<AddedToken>,
+    ) -> tokenizers::Result<Self> {
+        let mut added = AddedVocabulary::new();
+        added.add_tokens(added_tokens, &model, normalizer.as_ref())?;
+        Ok(Self { added, normalizer, pre_tokenizer, model })
+    }
+
+    fn encode(&self, text: &str) -> tokenizers::Result<Vec<TokenId>> {
+        let mut words = self.added.extract_and_normalize(self.normalizer.as_ref(), text);
+        if let Some(pre_tokenizer) = &self.pre_tokenizer {
+            pre_tokenizer.pre_tokenize(&mut words)?;
+        }
+        words.tokenize(|word| self.model.tokenize(word.get()))?;
+        let words = words.get_splits(OffsetReferential::Normalized, OffsetType::None);
+        Ok(words
+            .into_iter()
+            .flat_map(|(_, _, tokens)| tokens.iter().flatten())
+            .map(|token| TokenId(token.id))
+            .collect())
+    }
+}
