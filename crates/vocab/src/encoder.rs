@@ -2,12 +2,21 @@
 
 use std::collections::HashMap;
 
+use tokenizers::pre_tokenizers::metaspace::PrependScheme;
 use tokenizers::{
     AddedToken, AddedVocabulary, Model, ModelWrapper, NormalizerWrapper, OffsetReferential, OffsetType, PreTokenizer,
     PreTokenizerWrapper,
 };
+use tokenizers::{normalizers, pre_tokenizers};
 
 use crate::{EncodeError, TokenId};
+
+/// Where a text stands in the output.
+#[derive(Clone, Copy)]
+pub(crate) enum Place {
+    Start,
+    Middle,
+}
 
 pub(crate) enum Encoder {
     /// A real tokenizer's own rules.
@@ -22,9 +31,9 @@ impl Encoder {
         Self::LongestMatch { ids: pieces.into_iter().zip((0..).map(TokenId)).collect(), longest }
     }
 
-    pub(crate) fn encode(&self, text: &str) -> Result<Vec<TokenId>, EncodeError> {
+    pub(crate) fn encode(&self, text: &str, place: Place) -> Result<Vec<TokenId>, EncodeError> {
         match self {
-            Self::Pipeline(pipeline) => pipeline.encode(text).map_err(|error| EncodeError(error.to_string())),
+            Self::Pipeline(pipeline) => pipeline.encode(text, place).map_err(|error| EncodeError(error.to_string())),
             Self::LongestMatch { ids, longest } => {
                 let (mut rest, mut tokens) = (text.as_bytes(), Vec::new());
                 while !rest.is_empty() {
@@ -45,9 +54,14 @@ impl Encoder {
 /// template, so the stages that do those things are left out.
 pub(crate) struct Pipeline {
     added: AddedVocabulary,
+    at_start: Splitter,
+    in_middle: Splitter,
+    model: ModelWrapper,
+}
+
+struct Splitter {
     normalizer: Option<NormalizerWrapper>,
     pre_tokenizer: Option<PreTokenizerWrapper>,
-    model: ModelWrapper,
 }
 
 impl Pipeline {
@@ -59,12 +73,20 @@ impl Pipeline {
     ) -> tokenizers::Result<Self> {
         let mut added = AddedVocabulary::new();
         added.add_tokens(added_tokens, &model, normalizer.as_ref())?;
-        Ok(Self { added, normalizer, pre_tokenizer, model })
+        let in_middle = Splitter {
+            normalizer: normalizer.clone().and_then(without_prepend),
+            pre_tokenizer: pre_tokenizer.clone().map(without_prefix_space),
+        };
+        Ok(Self { added, at_start: Splitter { normalizer, pre_tokenizer }, in_middle, model })
     }
 
-    fn encode(&self, text: &str) -> tokenizers::Result<Vec<TokenId>> {
-        let mut words = self.added.extract_and_normalize(self.normalizer.as_ref(), text);
-        if let Some(pre_tokenizer) = &self.pre_tokenizer {
+    fn encode(&self, text: &str, place: Place) -> tokenizers::Result<Vec<TokenId>> {
+        let splitter = match place {
+            Place::Start => &self.at_start,
+            Place::Middle => &self.in_middle,
+        };
+        let mut words = self.added.extract_and_normalize(splitter.normalizer.as_ref(), text);
+        if let Some(pre_tokenizer) = &splitter.pre_tokenizer {
             pre_tokenizer.pre_tokenize(&mut words)?;
         }
         words.tokenize(|word| self.model.tokenize(word.get()))?;
@@ -74,5 +96,29 @@ impl Pipeline {
             .flat_map(|(_, _, tokens)| tokens.iter().flatten())
             .map(|token| TokenId(token.id))
             .collect())
+    }
+}
+
+fn without_prepend(normalizer: NormalizerWrapper) -> Option<NormalizerWrapper> {
+    match normalizer {
+        NormalizerWrapper::Prepend(_) => None,
+        NormalizerWrapper::Sequence(steps) => {
+            Some(normalizers::Sequence::new(steps.into_iter().filter_map(without_prepend).collect()).into())
+        }
+        other => Some(other),
+    }
+}
+
+fn without_prefix_space(pre_tokenizer: PreTokenizerWrapper) -> PreTokenizerWrapper {
+    match pre_tokenizer {
+        PreTokenizerWrapper::ByteLevel(step) => step.add_prefix_space(false).into(),
+        PreTokenizerWrapper::Metaspace(mut step) => {
+            step.set_prepend_scheme(PrependScheme::Never);
+            step.into()
+        }
+        PreTokenizerWrapper::Sequence(steps) => {
+            pre_tokenizers::sequence::Sequence::new(steps.into_iter().map(without_prefix_space).collect()).into()
+        }
+        other => other,
     }
 }

@@ -79,7 +79,8 @@ pub(crate) fn load(files: &[File<'_>]) -> Result<Vocabulary, LoadError> {
     let recognized = recognized_tokens(&source, &sorted);
     let pipeline = Pipeline::new(source.model, source.normalizer, source.pre_tokenizer, recognized);
     let encoder = Encoder::Pipeline(Box::new(pipeline.map_err(|error| file.invalid(error))?));
-    Ok(Vocabulary { pieces, special, stops, model_size, caveats, encoder })
+    let (eos, added) = (added.end, sorted.iter().map(|(id, _)| *id).collect());
+    Ok(Vocabulary { pieces, special, added, eos, stops, model_size, caveats, encoder })
 }
 
 fn pieces(source: &Source, added: &[(TokenId, &AddedToken)], len: usize) -> Pieces {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::encoder::Encoder;
+use crate::encoder::{Encoder, Place};
 use crate::files::File;
 use crate::{EncodeError, LoadError};
 
@@ -23,6 +23,8 @@ pub struct TokenId(pub u32);
 pub struct Vocabulary {
     pub(crate) pieces: Pieces,
     pub(crate) special: Vec<TokenId>,
+    pub(crate) added: Vec<TokenId>,
+    pub(crate) eos: Option<TokenId>,
     pub(crate) stops: Vec<TokenId>,
     pub(crate) model_size: usize,
     pub(crate) caveats: Vec<&'static str>,
@@ -48,7 +50,8 @@ impl Vocabulary {
         }
         let stop = [TokenId(pieces.len() as u32)];
         pieces.push(BUILTIN_STOP.into());
-        Self::from_pieces(pieces).with_special_tokens(&stop).with_stop_tokens(&stop)
+        let added = (256..=stop[0].0).map(TokenId).collect();
+        Self { added, ..Self::from_pieces(pieces).with_special_tokens(&stop).with_stop_tokens(&stop) }
     }
 
     /// A vocabulary of exactly these tokens, none special, which encodes by longest match.
@@ -58,7 +61,8 @@ impl Vocabulary {
             pieces.push_with(|bytes| bytes.extend_from_slice(token));
         }
         let (model_size, encoder) = (tokens.len(), Encoder::longest_match(tokens));
-        Self { pieces, special: Vec::new(), stops: Vec::new(), model_size, caveats: Vec::new(), encoder }
+        let (special, added, stops, caveats) = Default::default();
+        Self { pieces, special, added, eos: None, stops, model_size, caveats, encoder }
     }
 
     /// Replaces the special tokens.
@@ -113,6 +117,16 @@ impl Vocabulary {
         self.special.binary_search(&token).is_ok()
     }
 
+    /// Whether the token is an added one, special or not, rather than one that the tokenizer learned.
+    pub fn is_added(&self, token: TokenId) -> bool {
+        self.added.binary_search(&token).is_ok() || self.is_special(token)
+    }
+
+    /// The tokenizer's own end token, or the first stop token if its files name none.
+    pub fn eos_token(&self) -> Option<TokenId> {
+        self.eos.or(self.stops.first().copied())
+    }
+
     /// The special tokens, in ascending order.
     pub fn special_tokens(&self) -> &[TokenId] {
         &self.special
@@ -125,7 +139,12 @@ impl Vocabulary {
 
     /// Encodes text, recognizing special tokens in it and adding none.
     pub fn encode(&self, text: &str) -> Result<Vec<TokenId>, EncodeError> {
-        self.encoder.encode(text)
+        self.encoder.encode(text, Place::Start)
+    }
+
+    /// Encodes text that follows other text, so without the space that some tokenizers put at the start.
+    pub fn encode_continuation(&self, text: &str) -> Result<Vec<TokenId>, EncodeError> {
+        self.encoder.encode(text, Place::Middle)
     }
 
     /// Sentences for the user on what the files left open, where masks may differ from a server's.

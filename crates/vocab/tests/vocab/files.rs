@@ -56,6 +56,24 @@ fn a_token_that_only_the_config_adds_is_encoded_whole() {
     let config = json!({"added_tokens_decoder": {"5": {"content": "<think>"}}});
     let vocabulary = load(&[("tokenizer.json", &tiny()), ("tokenizer_config.json", &config)]).unwrap();
     assert_eq!(ids(&vocabulary.encode("a<think><|im_end|>").unwrap()), [0, 5, 4]);
+    assert_eq!([3, 4, 5].map(|id| vocabulary.is_added(TokenId(id))), [false, true, true]);
+    assert_eq!(vocabulary.eos_token(), Some(TokenId(4)));
+}
+
+#[test]
+fn a_continuation_gets_no_prefix_space() {
+    let stages = [
+        ("normalizer", json!({"type": "Sequence", "normalizers": [{"type": "Prepend", "prepend": " "}]})),
+        ("pre_tokenizer", json!({"type": "Metaspace", "replacement": "Ġ", "prepend_scheme": "always"})),
+        ("pre_tokenizer", json!({"type": "ByteLevel", "add_prefix_space": true, "trim_offsets": true})),
+    ];
+    for (name, stage) in stages {
+        let mut file = tiny();
+        file[name] = stage;
+        let vocabulary = load(&[("tokenizer.json", &file)]).unwrap();
+        assert_eq!(ids(&vocabulary.encode("ab").unwrap()), [3, 2]);
+        assert_eq!(ids(&vocabulary.encode_continuation("ab").unwrap()), [2]);
+    }
 }
 
 #[test]
