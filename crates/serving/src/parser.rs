@@ -99,7 +99,7 @@ impl Parser {
     /// Whether a forced call gets the JSON fallback when there is no tag.
     pub(crate) fn falls_back_to_json(self) -> bool {
         match self.support {
-            Tag(_) => !matches!(self.name, "glm45" | "glm47" | "ling3" | "plamo3" | "kimi_k2" | "kimi_k3"),
+            Tag(_) => !matches!(self.name, "glm45" | "glm47" | "ling3" | "plamo3" | "kimi_k2" | "kimi_k3" | "hy_v4"),
             JsonFallback => true,
             NoGrammar | OwnRules => false,
         }

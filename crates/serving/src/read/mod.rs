@@ -271,10 +271,8 @@ fn message_span(cursor: Cursor) -> Range<usize> {
     let mut past_json = cursor;
     let from = if past_json.json().is_ok() { past_json } else { cursor };
     let rest = from.rest();
-    let length = rest
-        .match_indices("<|")
-        .map(|(at, _)| at)
-        .find(|&at| harmony::MESSAGE_ENDS.iter().any(|end| rest[at..].starts_with(end)));
+    let ends_here = |tail: &str| harmony::MESSAGE_ENDS.iter().any(|end| tail.starts_with(end) || end.starts_with(tail));
+    let length = rest.match_indices('<').map(|(at, _)| at).find(|&at| ends_here(&rest[at..]));
     cursor.offset()..from.offset() + length.unwrap_or(rest.len())
 }
 
