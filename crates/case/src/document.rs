@@ -105,10 +105,13 @@ impl Document {
             return self.text.clone();
         }
         let written = &self.text[self.request.span.clone()];
-        match written.rsplit_once('\n') {
+        let alone = match written.rsplit_once('\n') {
             Some((_, last)) => written.replace(&format!("\n{}", &last[..last.len() - last.trim_start().len()]), "\n"),
             None => format!("{:#}", self.case.request),
-        }
+        };
+        // Alone, an odd request could be taken for another form and be changed.
+        let is_same = Self::parse(&alone).is_ok_and(|read| read.case.request == self.case.request);
+        if is_same { alone } else { format!("{{\"request\": {alone}}}") }
     }
 }
 

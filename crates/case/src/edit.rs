@@ -147,7 +147,7 @@ impl<'a> Splicer<'a> {
                 Some(self.replace(&(at..at), &format!("{},{}", self.spell(value), self.gap_before(next))))
             }
             (Edit::Insert { value, .. }, None) => self.append(parent, &self.spell(value)),
-            (Edit::Remove { .. }, node) => Some(self.replace(&self.removal(node?), "")),
+            (Edit::Remove { .. }, node) => Some(self.without(parent, node?)),
         }
     }
 
@@ -158,11 +158,7 @@ impl<'a> Splicer<'a> {
 
     /// Adds an entry after the container's last one, and after any comment on that one's line.
     fn append(&self, container: &Node, entry: &str) -> Option<String> {
-        let children: Vec<&Node> = match &container.kind {
-            Kind::Array(items) => items.iter().collect(),
-            _ => container.members().iter().map(|(_, node)| node).collect(),
-        };
-        let Some(last) = children.into_iter().max_by_key(|node| node.span.end) else {
+        let Some(last) = container.children().max_by_key(|node| node.span.end) else {
             let inside = self.text.ceil_char_boundary(container.span.start + 1);
             return container.written.then(|| self.replace(&(inside..inside), entry));
         };
@@ -185,14 +181,18 @@ impl<'a> Splicer<'a> {
         }
     }
 
-    /// The entry with one of the commas beside it, and the whitespace between the two.
-    fn removal(&self, node: &Node) -> Span {
+    /// The text without the entry and one comma beside it. Comments on other lines stay.
+    fn without(&self, parent: &Node, node: &Node) -> String {
         let Span { start, end } = node.extent();
-        let (before, after) = (self.text[..start].trim_end(), self.text[end..].trim_start());
-        match (before.strip_suffix(','), after.strip_prefix(',')) {
-            (Some(kept), _) => kept.len()..end,
-            (None, Some(kept)) => start..self.text.len() - kept.trim_start().len(),
-            (None, None) => start..end,
+        let (before, after) = (self.text[..start].trim_end(), &self.text[end..]);
+        if let Some(rest) = after.trim_start().strip_prefix(',') {
+            let is_alone = self.text[before.len()..start].contains('\n') && rest.starts_with(['\r', '\n']);
+            return if is_alone { [before, rest].concat() } else { [&self.text[..start], rest.trim_start()].concat() };
+        }
+        let previous = parent.children().map(|child| child.span.end).filter(|end| *end <= before.len()).max();
+        match previous.map(|end| before.split_at(end)) {
+            Some((kept, between)) => [kept, &between.replacen(',', "", 1), after].concat(),
+            None => [before, after].concat(),
         }
     }
 
@@ -219,7 +219,6 @@ impl<'a> Splicer<'a> {
 fn has_python_word(node: &Node, text: &str) -> bool {
     match &node.kind {
         Kind::Scalar(_) => node.written && text[node.span.clone()].starts_with(['T', 'F', 'N']),
-        Kind::Array(items) => items.iter().any(|item| has_python_word(item, text)),
-        Kind::Object(members) => members.iter().any(|(_, member)| has_python_word(member, text)),
+        _ => node.children().any(|child| has_python_word(child, text)),
     }
 }

@@ -34,11 +34,12 @@ fn read_one(text: &str) -> Result<Document, ReadError> {
 
 /// A broken document has whole values on lines of their own too, but those are indented or follow a lone bracket.
 fn is_json_lines(lines: &[(usize, &str)]) -> bool {
-    let [(_, first), _, ..] = lines else { return false };
-    let is_whole = |line: &str| {
-        line.starts_with(['{', '[']) && syntax::parse(line, &|span| span).is_ok() || Permalink::parse(line).is_ok()
-    };
-    !first.trim_end().ends_with(['{', '[']) && lines.iter().any(|(_, line)| is_whole(line))
+    let [(_, first), rest @ ..] = lines else { return false };
+    let is_bracketed = |line: &str| line.starts_with(['{', '[']) && line.trim_end().ends_with(['}', ']']);
+    let is_record = |line: &str| is_bracketed(line) || Permalink::parse(line).is_ok();
+    let is_whole = |line: &str| is_bracketed(line) && syntax::parse(line, &|span| span).is_ok();
+    let opens_document = first.trim_end().ends_with(['{', '[']) || (first.starts_with('[') && !is_whole(first));
+    !rest.is_empty() && !opens_document && (is_whole(first) || rest.iter().any(|(_, line)| is_record(line)))
 }
 
 fn read_line(text: &str, index: usize, line: &str) -> Result<Document, ReadError> {

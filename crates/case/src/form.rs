@@ -65,8 +65,19 @@ fn listed(list: &str, word: &str) -> bool {
     list.split(' ').any(|entry| entry == word)
 }
 
+fn declares_schema(root: &Node) -> bool {
+    root.text_of("type").is_some_and(|kind| listed(SCHEMA_TYPES, kind)) || root.has("$schema") || root.has("properties")
+}
+
+fn has_key(root: &Node, test: impl Fn(&str) -> bool) -> bool {
+    root.members().iter().any(|(key, _)| test(key))
+}
+
+/// A later version of the case may have no `request`, and must still be refused as a case.
 pub(crate) fn is_case(root: &Node) -> bool {
-    root.has("request") || (root.has("version") && (root.has("server") || root.has("outputs")))
+    let is_other_form = || has_key(root, |key| listed(REQUEST_KEYS, key) || listed(SCHEMA_KEYS, key) || key == "name");
+    let is_versioned = root.has("version") && (root.has("server") || root.has("outputs") || !is_other_form());
+    (root.has("request") || is_versioned) && !declares_schema(root)
 }
 
 /// The chat request that `root` stands for.
@@ -79,11 +90,12 @@ pub(crate) fn normalize(mut root: Node) -> Result<(Form, Node), Fault> {
         root = root.take("result").unwrap_or(root);
     }
     let kind = root.text_of("type").unwrap_or_default();
-    let has_key = |test: &dyn Fn(&str) -> bool| root.members().iter().any(|(key, _)| test(key));
-    let declares_schema = listed(SCHEMA_TYPES, kind) || root.has("$schema") || root.has("properties");
+    let declares_schema = declares_schema(&root);
     let wraps_schema = root.get("json_schema").is_some_and(|inner| inner.has("schema") || inner.has("name"));
 
-    if dialect(&root).is_some() && !declares_schema && !root.has("tools") {
+    if root.has("choices") && !declares_schema {
+        Err(Fault::new(span, "this is a response; give it as an output, and the request that caused it here"))
+    } else if dialect(&root).is_some() && !declares_schema && !root.has("tools") {
         let tools = Node::implied(&span, Kind::Array(vec![chat_tool(root)]));
         Ok((Form::Tool, tools.under("tools")))
     } else if kind == "structural_tag" {
@@ -98,15 +110,13 @@ pub(crate) fn normalize(mut root: Node) -> Result<(Form, Node), Fault> {
     } else if root.has("structures") && root.has("triggers") {
         root.put("type", Node::implied_text(&span, "structural_tag"));
         Ok((Form::StructuralTag, root.under("response_format")))
-    } else if !declares_schema && has_key(&|key| listed(REQUEST_KEYS, key) || key.starts_with("guided_")) {
+    } else if !declares_schema && has_key(&root, |key| listed(REQUEST_KEYS, key) || key.starts_with("guided_")) {
         request(root)
-    } else if has_key(&|key| listed(SCHEMA_KEYS, key)) {
+    } else if has_key(&root, |key| listed(SCHEMA_KEYS, key)) {
         let wrapper = Node::implied_object(&span, [("name", Node::implied_text(&span, "answer")), ("schema", root)]);
         Ok((Form::Schema, response_format("json_schema", "json_schema", wrapper)))
     } else if root.is_object() && root.members().is_empty() {
         Ok((Form::ChatRequest, root))
-    } else if root.has("choices") {
-        Err(Fault::new(span, "this is a response; give it as an output, and the request that caused it here"))
     } else {
         Err(Fault::new(span, "this is not a chat request, a list of tools, a tool, a JSON Schema or a structural tag"))
     }
@@ -170,7 +180,8 @@ fn dialect(tool: &Node) -> Option<Form> {
         Some(Form::AnthropicTools)
     } else {
         let is_function = tool.text_of("type").is_none_or(|kind| kind == "function");
-        (is_function && !tool.has("schema") && !tool.has("messages")).then_some(Form::ResponsesTools)
+        (is_function && !has_key(tool, |key| listed("schema messages enum const anyOf oneOf allOf $ref", key)))
+            .then_some(Form::ResponsesTools)
     }
 }
 

@@ -4,16 +4,29 @@
 //! (a header, a flag, a variable, a JSON key), the password in an address, or a word with a well-known prefix.
 //! Within tools and schemas, where `"token": "…"` is part of the problem being shared, only the last kind counts.
 
-use crate::{Document, Span};
+use crate::{Document, Span, shell, syntax};
 
-const MARK: &str = "REDACTED";
+pub(crate) const MARK: &str = "REDACTED";
 
 /// Prefixes that vendors give their keys.
 const KEY_PREFIXES: [&str; 8] = ["sk-", "hf_", "gsk_", "xai-", "nvapi-", "ghp_", "github_pat_", "AIza"];
 
 /// `text` with `REDACTED` in the place of each key.
 pub fn redact(text: &str) -> String {
-    replace(text, &constraint_spans(text))
+    let text = without_credential_words(text);
+    replace(&text, &constraint_spans(&text))
+}
+
+fn without_credential_words(text: &str) -> String {
+    let span = syntax::unwrap(text);
+    let (mut result, mut copied) = (String::new(), 0);
+    if !text[span.clone()].starts_with(['{', '[']) {
+        for (word, cleaned) in shell::secrets(text, &span) {
+            result.extend([&text[copied..word.start], &cleaned]);
+            copied = word.end;
+        }
+    }
+    result + &text[copied..]
 }
 
 /// For a model's output, in which only a word with a well-known prefix is taken for a key.
@@ -43,7 +56,7 @@ fn replace(text: &str, kept: &[Span]) -> String {
         } else {
             secret_after(text, start..at)
         };
-        if let Some(secret) = secret.filter(|span| !span.is_empty() && !text[span.start..].starts_with('$')) {
+        if let Some(secret) = secret.filter(|span| !span.is_empty() && !shell::is_variable(&text[span.clone()])) {
             result.push_str(&text[copied..secret.start]);
             result.push_str(MARK);
             (copied, at) = (secret.end, secret.end);
@@ -74,49 +87,28 @@ fn secret_after(text: &str, name: Span) -> Option<Span> {
     if let Some(address) = after.strip_prefix("://") {
         return until(address, "/\"' \n\r\\").rsplit_once('@').map(|(user, _)| span_of(user));
     }
-    if !is_secret_name(word) && !["-u", "-U", "-b", "--user", "--proxy-user"].contains(&word) {
+    if !is_secret_name(word) {
         return None;
-    }
-    if word.starts_with('-') {
-        return Some(span_of(flag_values(after, word.contains("key"))));
     }
     if word.eq_ignore_ascii_case("bearer") {
         return Some(span_of(until(after.strip_prefix(' ')?, "\"' \n\r\\")));
     }
     let closed = after.trim_start_matches(['\\', '"', '\'', ']']);
-    let value = closed.trim_start().strip_prefix([':', '='])?.trim_start();
+    let separated = closed.trim_start().strip_prefix([':', '=']);
+    let listed = || closed.strip_prefix([' ', ',']).filter(|_| word.starts_with("--"));
+    let value = separated.or_else(listed)?.trim_start();
+    let is_header = closed.starts_with(':') && (before.ends_with(['"', '\'', '\n']) || word.ends_with("orization"));
+    let is_prose = closed.starts_with(':') && ["key", "keys", "token"].contains(&word.to_ascii_lowercase().as_str());
     let secret = if let Some(inner) = quoted(value.strip_prefix('[').unwrap_or(value).trim_start()) {
         inner
-    } else if closed.len() < after.len() || value.starts_with(['{', '[']) {
+    } else if closed.len() < after.len() || value.starts_with(['{', '[', '-']) || is_prose {
         return None;
-    } else if before.ends_with(['"', '\'']) && closed.starts_with(':') {
+    } else if is_header {
         until(value, "\"'\n\r\\")
     } else {
-        Some(until(value, "\"' \n\r\\&,})"))
-            .filter(|bare| !["null", "true", "false", "None", "Bearer"].contains(bare))?
+        Some(until(value, "\"' \n\r\\&,)")).filter(|bare| !["null", "true", "false", "None"].contains(bare))?
     };
     Some(span_of(secret.strip_prefix("Bearer ").unwrap_or(secret)))
-}
-
-/// What follows a flag. `--api-key` takes any number of keys.
-fn flag_values(after: &str, several: bool) -> &str {
-    let is_gap = |c: char| c.is_whitespace() || c == '\\';
-    let values = after.trim_start_matches(['"', '\'']).trim_start_matches(|c| is_gap(c) || c == '=' || c == ',');
-    let values = if after.starts_with(['"', '\'']) && values.len() + 1 == after.len() { after } else { values };
-    let mut rest = values;
-    loop {
-        let Some(first) = rest.chars().next().filter(|first| !"-#|;&>".contains(*first)) else { break };
-        let length = quoted(rest)
-            .filter(|_| first != '\\')
-            .map_or_else(|| until(rest, " \t\n\r").len(), |inner| inner.len() + 2);
-        rest = rest.get(length..).unwrap_or_default();
-        let gap = &rest[..rest.len() - rest.trim_start_matches(is_gap).len()];
-        if !several || gap.is_empty() || gap.matches('\n').count() > gap.matches('\\').count() {
-            break;
-        }
-        rest = &rest[gap.len()..];
-    }
-    values[..values.len() - rest.len()].trim_end_matches(is_gap)
 }
 
 /// The inside of the quotes that `text` starts with. Within a shell's double quotes they are written `\"`.

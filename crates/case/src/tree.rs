@@ -50,6 +50,10 @@ impl Node {
         if let Kind::Array(items) = &self.kind { Some(items) } else { None }
     }
 
+    pub(crate) fn children(&self) -> impl Iterator<Item = &Node> {
+        self.items().unwrap_or_default().iter().chain(self.members().iter().map(|(_, node)| node))
+    }
+
     pub(crate) fn is_object(&self) -> bool {
         matches!(self.kind, Kind::Object(_))
     }

@@ -31,7 +31,8 @@ pub(crate) fn build(source: GuidanceSource<'_>, additional_properties: bool) -> 
 
 fn is_lark(text: &str) -> bool {
     text.lines().map(str::trim_start).any(|line| {
-        line.starts_with("%llguidance") || line.strip_prefix("start").is_some_and(|rest| rest.trim_start().starts_with(':'))
+        line.starts_with("%llguidance")
+            || line.strip_prefix("start").is_some_and(|rest| rest.trim_start().starts_with(':'))
     })
 }
 
@@ -75,7 +76,8 @@ fn close_objects(schema: &mut Value) {
 
 /// Free text with any number of tags in it. Only the legacy form of a structural tag reaches llguidance.
 fn structures(tag: &Value) -> Result<String, String> {
-    let (Some(triggers), Some(structures @ [_, ..])) = (tag["triggers"].as_array(), tag["structures"].as_array().map(Vec::as_slice))
+    let (Some(triggers), Some(structures @ [_, ..])) =
+        (tag["triggers"].as_array(), tag["structures"].as_array().map(Vec::as_slice))
     else {
         return Err("llguidance takes only a structural tag with `triggers` and `structures`".to_owned());
     };
@@ -83,9 +85,12 @@ fn structures(tag: &Value) -> Result<String, String> {
     let mut lark = format!("start: ({})* rest\nrest: TEXT\nTEXT: /(.|\\n)*/\n", names.join(" | "));
     let literal = |text: &str| if text.is_empty() { String::new() } else { json!(text).to_string() };
     for (name, structure) in names.iter().zip(structures) {
-        let (begin, end) = structure["begin"].as_str().zip(structure["end"].as_str()).ok_or("a structure needs `begin` and `end`")?;
+        let (begin, end) =
+            structure["begin"].as_str().zip(structure["end"].as_str()).ok_or("a structure needs `begin` and `end`")?;
         let trigger = triggers.iter().filter_map(Value::as_str).find(|trigger| begin.starts_with(trigger));
-        let trigger = trigger.filter(|trigger| !trigger.is_empty()).ok_or_else(|| format!("no trigger starts {}", json!(begin)))?;
+        let trigger = trigger
+            .filter(|trigger| !trigger.is_empty())
+            .ok_or_else(|| format!("no trigger starts {}", json!(begin)))?;
         // vLLM wraps the schema as a list of grammars, and llguidance then reads that wrapper as the schema. It has
         // no keyword that llguidance knows, so any JSON value passes.
         with_options(&structure["schema"], true, true)?;

@@ -31,7 +31,11 @@ impl Guidance for Llguidance {
         grammar.validate(None, ParserLimits::default()).into_error().map_or(Ok(()), |error| Err(brief(error)))
     }
 
-    fn compile(&self, source: GuidanceSource<'_>, binding: GuidanceBinding<'_>) -> Result<Box<dyn GuidanceMasks>, String> {
+    fn compile(
+        &self,
+        source: GuidanceSource<'_>,
+        binding: GuidanceBinding<'_>,
+    ) -> Result<Box<dyn GuidanceMasks>, String> {
         let grammar = grammar::build(source, binding.additional_properties)?;
         let mut kept = self.prepared.borrow_mut();
         let prepared = match kept.iter().position(|prepared| prepared.serves(&binding)) {

@@ -47,7 +47,11 @@ fn piece(vocabulary: &Vocabulary, token: TokenId) -> Vec<u8> {
     }
     let bytes = vocabulary.bytes(token);
     let is_bracketed = bytes.starts_with(b"<") && bytes.ends_with(b">");
-    if vocabulary.is_special(token) || (is_bracketed && vocabulary.is_added(token)) { marked(bytes) } else { bytes.to_vec() }
+    if vocabulary.is_special(token) || (is_bracketed && vocabulary.is_added(token)) {
+        marked(bytes)
+    } else {
+        bytes.to_vec()
+    }
 }
 
 struct Environment {

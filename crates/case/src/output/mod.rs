@@ -49,6 +49,7 @@ impl Output {
         }
         match syntax::parse_part(text, &span).map(|node| node.to_value()) {
             Ok(value) if response::is_response(&value) || is_only_ids(&value) => from_value(&value).map_err(fault),
+            Err(fault) if response::starts_response(&text[span.clone()]) => Err(fault.within(text)),
             _ => Ok(vec![Self::Text(text.to_owned())]),
         }
     }

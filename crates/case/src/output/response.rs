@@ -15,6 +15,12 @@ pub(super) fn is_response(value: &Value) -> bool {
     is_error || value["choices"].as_array().is_some_and(|choices| choices.iter().any(is_choice))
 }
 
+/// Whether a text that cannot be parsed is a response that was cut off.
+pub(super) fn starts_response(text: &str) -> bool {
+    let head = &text[..text.floor_char_boundary(200)];
+    head.starts_with('{') && ["\"chat.completion\"", "\"text_completion\""].iter().any(|kind| head.contains(kind))
+}
+
 /// The events of a server-sent stream, if the text is one.
 pub(super) fn events(text: &str, span: &Span) -> Option<Result<Vec<Value>, Fault>> {
     let stream = &text[span.clone()];

@@ -1,10 +1,12 @@
 //! Pasted commands: `curl` for the request and `vllm serve` for the settings, alone or together.
 
 mod curl;
+mod secrets;
 pub(crate) mod serve;
 mod words;
 
 pub(crate) use curl::Body;
+pub(crate) use secrets::{is_variable, secrets};
 pub(crate) use words::Quoting;
 
 use crate::Span;
