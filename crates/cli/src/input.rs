@@ -6,7 +6,8 @@ use std::{fs, io};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use maskscope_analysis::{Session, Tokenizer};
-use maskscope_case::{Case, Document, ReadError, read_cases};
+use maskscope_case::{Case, Document, Permalink, ReadError, read_cases};
+use maskscope_guidance::Llguidance;
 use maskscope_vocab::BUILTIN_NAME;
 use serde_json::{Value, json};
 
@@ -15,6 +16,11 @@ use crate::tokenizers::Tokenizers;
 
 /// The most that is read from one file or from standard input. JSON Lines may hold many cases.
 const MAX_INPUT_BYTES: u64 = 512 << 20;
+
+thread_local! {
+    /// Shared by all cases, since it prepares each vocabulary once.
+    pub(crate) static LLGUIDANCE: Llguidance = Llguidance::default();
+}
 
 #[derive(clap::Args)]
 pub(crate) struct CaseArgs {
@@ -115,7 +121,7 @@ impl CaseArgs {
     }
 
     fn is_link(&self) -> bool {
-        (self.file.contains("://") || self.file.contains('#')) && !Path::new(&self.file).exists()
+        Permalink::is_link(&self.file) && !Path::new(&self.file).exists()
     }
 
     pub(crate) fn tokenizer_name<'a>(&'a self, case: &'a Case) -> &'a str {
@@ -123,9 +129,13 @@ impl CaseArgs {
     }
 
     /// A path in a case file starts from that file's folder.
-    pub(crate) fn load_tokenizer(&self, case: &Case, tokenizers: &mut Tokenizers) -> Result<Tokenizer> {
+    pub(crate) fn tokenizer_folder(&self) -> &Path {
         let beside_case = Path::new(&self.file).parent().filter(|_| self.tokenizer.is_none() && !self.is_link());
-        tokenizers.get(self.tokenizer_name(case), beside_case.unwrap_or(Path::new("")))
+        beside_case.unwrap_or(Path::new(""))
+    }
+
+    pub(crate) fn load_tokenizer(&self, case: &Case, tokenizers: &mut Tokenizers) -> Result<Tokenizer> {
+        tokenizers.get(self.tokenizer_name(case), self.tokenizer_folder())
     }
 
     pub(crate) fn session(&self, case: &Case, tokenizers: &mut Tokenizers) -> Result<Session> {
@@ -134,7 +144,7 @@ impl CaseArgs {
 }
 
 pub(crate) fn session(case: &Case, tokenizer: &Tokenizer) -> Result<Session> {
-    Ok(Session::with_guidance(&case.request, &case.server, tokenizer, None)?)
+    Ok(LLGUIDANCE.with(|engine| Session::with_guidance(&case.request, &case.server, tokenizer, Some(engine)))?)
 }
 
 /// Reads a file, or standard input for `-`.

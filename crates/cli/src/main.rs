@@ -4,6 +4,7 @@ mod excerpt;
 mod export;
 mod graph;
 mod input;
+mod link;
 mod sample;
 mod terminal;
 mod tokenizers;
@@ -42,6 +43,7 @@ enum Command {
     Graph(graph::Args),
     Sample(sample::Args),
     Export(export::Args),
+    Link(link::Args),
     /// Print a shell's completion script
     #[command(
         after_help = "Example:\n  maskscope completions bash > ~/.local/share/bash-completion/completions/maskscope"
@@ -78,6 +80,7 @@ fn run(command: Command) -> Result<Status> {
         Command::Graph(args) => graph::run(&args),
         Command::Sample(args) => sample::run(&args),
         Command::Export(args) => export::run(&args),
+        Command::Link(args) => link::run(&args),
         Command::Completions { shell } => print_completions(shell),
     }
 }

@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use maskscope_analysis::Tokenizer;
+use maskscope_case::Upload;
 use maskscope_vocab::hub::{CONFIG_FILES, VOCABULARY_FILES, is_name};
-use maskscope_vocab::{BUILTIN_NAME, MAX_FILE_BYTES, Vocabulary};
+use maskscope_vocab::{BUILTIN_NAME, MAX_FILE_BYTES, Vocabulary, content_hash};
 
 /// The tokenizers loaded so far. Failures are kept too, so that a thousand cases cause one download attempt.
 #[derive(Default)]
@@ -46,6 +47,19 @@ pub(crate) fn load(name: &str, base: &Path) -> Result<Tokenizer> {
     let contents = files.iter().map(|path| read(path)).collect::<Result<Vec<_>>>()?;
     let vocabulary = Vocabulary::from_files(&contents).with_context(|| format!("cannot load the tokenizer {name}"))?;
     Ok(Tokenizer::new(vocabulary))
+}
+
+/// The name under which others can find a tokenizer. Local files are named by their hash, not by their path.
+pub(crate) fn shared_name(name: &str, base: &Path) -> Result<String> {
+    let path = base.join(name);
+    if name == BUILTIN_NAME || !path.exists() {
+        return Ok(name.to_owned());
+    }
+    let files = if path.is_dir() { files_in(&path)? } else { files_beside(&path) };
+    let contents = files.iter().map(|path| read(path)).collect::<Result<Vec<_>>>()?;
+    let names: Vec<_> = contents.iter().map(|(name, _)| name.as_str()).collect();
+    let sha256 = content_hash(&contents).trim_start_matches("sha256:").to_owned();
+    Ok(Upload { sha256, name: names.join(", ") }.to_string())
 }
 
 fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
