@@ -1,0 +1,31 @@
+// Cases that many tests start from.
+export interface Case {
+  request: object;
+  server?: object;
+  tokenizer?: string;
+  outputs?: ({ text: string } | { token_ids: number[] })[];
+}
+
+export function tool(name: string, properties: object, more: object = { strict: true }): object {
+  const parameters = { type: "object", properties, required: Object.keys(properties).slice(0, 1) };
+  return { type: "function", function: { name, ...more, parameters } };
+}
+
+export function hermesCall(name: string, argumentsJson: string): string {
+  return `<tool_call>\n{"name": "${name}", "arguments": ${argumentsJson}}\n</tool_call>`;
+}
+
+export const WEATHER = tool("get_weather", { location: { type: "string" }, unit: { enum: ["celsius", "kelvin"] } });
+
+/** The weather tool and `count - 1` others under `hermes`, with a sound output and a refused one. */
+export function weatherCase(count = 1): Case {
+  const other = (index: number) => tool(`lookup_${index}`, { id: { type: "integer" }, note: { type: "string" } });
+  return {
+    request: { tools: [WEATHER, ...Array.from({ length: count - 1 }, (_, index) => other(index + 1))] },
+    server: { tool_call_parser: "hermes" },
+    outputs: [
+      { text: hermesCall("get_weather", '{"location": "Oslo", "unit": "celsius"}') },
+      { text: hermesCall("get_weather", '{"city_name": "Oslo"}') },
+    ],
+  };
+}

@@ -1,0 +1,92 @@
+//! The Maskscope page. It draws what the worker answers, and holds no grammar logic.
+
+#![expect(unreachable_pub, reason = "`#[component]` writes `pub` builders, and a binary exports nothing")]
+
+mod engine;
+mod glue;
+mod header;
+mod mask;
+mod output;
+mod request;
+mod state;
+mod summary;
+mod tokenizer;
+mod ui;
+mod views;
+mod watch;
+mod work;
+
+use leptos::prelude::*;
+
+use crate::state::App;
+use crate::ui::{NoticeBar, Split, Splitter};
+use crate::work::Workbench;
+
+fn main() {
+    console_error_panic_hook::set_once();
+    leptos::mount::mount_to_body(Page);
+}
+
+#[component]
+fn Page() -> impl IntoView {
+    let app = App::new();
+    provide_context(app);
+    let bench = Workbench::start(app);
+    provide_context(bench);
+    provide_context(output::Writer::new(app, bench));
+    app.tokenizer.keep_loaded();
+    app.keep_analysed();
+    views::start(app);
+
+    let is_busy = move || {
+        app.engine.pending.get() + app.engine.paused.get() > 0
+            || app.tokenizer.is_working()
+            || app.reading.read().is_none()
+    };
+    let wide = Memo::new(move |_| views::open_wide_view(app));
+    let on_drop = move |event: web_sys::DragEvent| {
+        let files = glue::files_of(event.data_transfer().and_then(|transfer| transfer.files()));
+        if !files.is_empty() {
+            event.prevent_default();
+            bench.open_files(files);
+        }
+    };
+    view! {
+        <div
+            class="page"
+            class:stale=move || app.is_stale()
+            data-testid="page"
+            data-busy=move || is_busy().to_string()
+            data-revision=move || app.revision.get()
+            on:dragover=|event| event.prevent_default()
+            on:drop=on_drop
+        >
+            <header::Header />
+            <main>
+                <summary::Summary />
+                <div class="workspace">
+                    <request::RequestPane />
+                    <Splitter split=Split::REQUEST />
+                    {move || match wide.get() {
+                        Some(id) => views::wide_view(id),
+                        None => view! { <Stepper /> }.into_any(),
+                    }}
+                </div>
+            </main>
+            <NoticeBar notices=app.notices />
+        </div>
+    }
+}
+
+#[component]
+fn Stepper() -> impl IntoView {
+    view! {
+        <div class="middle">
+            <output::OutputPane />
+            <Splitter split=Split::OUTPUT />
+            <views::Panel />
+        </div>
+        <Splitter split=Split::MASK />
+        <mask::MaskPane />
+    }
+}

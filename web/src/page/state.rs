@@ -1,0 +1,187 @@
+//! The state that every view shares. Signals hold what the user chose; the rest is derived from them.
+
+use std::sync::Arc;
+
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use maskscope_analysis::{Overview, Trace};
+use maskscope_case::Output;
+use maskscope_web::queries::case::{Open, Opened, SyntaxError};
+use maskscope_web::queries::{At, Failure};
+use serde_json::{Value, json};
+
+use crate::engine::{Engine, Lane};
+use crate::request::Editor;
+use crate::tokenizer::Tokenizers;
+use crate::ui::Notices;
+
+#[derive(Clone, Copy)]
+pub(crate) struct App {
+    /// The request as typed. Setting it is one step of the editor's undo history.
+    pub(crate) text: RwSignal<String>,
+    /// A case's `server` object.
+    pub(crate) server: RwSignal<Value>,
+    /// Never empty.
+    pub(crate) outputs: RwSignal<Vec<Output>>,
+    /// The index of the output in the stepper.
+    pub(crate) selected: RwSignal<usize>,
+    /// `None` follows the output's last step, which is the refusal if there is one. [`App::at`] is the step shown.
+    pub(crate) step: RwSignal<Option<usize>>,
+    /// The id of the open view.
+    pub(crate) view: RwSignal<String>,
+    /// What an example teaches.
+    pub(crate) lesson: RwSignal<Option<String>>,
+    /// The part of the request under the mouse, in whichever view, as a JSON Pointer. See [`App::is_lit`].
+    pub(crate) hovered: RwSignal<Option<String>>,
+
+    /// What the text was recognized as, or why it cannot be read. `None` before the first answer.
+    pub(crate) reading: RwSignal<Option<Result<String, SyntaxError>>>,
+    /// Why the request could be read but not analysed.
+    pub(crate) failure: RwSignal<Option<Failure>>,
+    /// The last good overview and traces. They stay while the input is broken; see [`App::is_stale`].
+    pub(crate) overview: RwSignal<Option<Overview>>,
+    pub(crate) traces: RwSignal<Vec<Result<Arc<Trace>, Failure>>>,
+    /// The selected output's trace.
+    pub(crate) trace: Memo<Option<Arc<Trace>>>,
+    /// The step shown, or `None` while there are no masks.
+    pub(crate) at: Memo<Option<At>>,
+    /// Counts the worker's analyses. Zero until there is one.
+    pub(crate) revision: RwSignal<u32>,
+
+    pub(crate) engine: Engine,
+    pub(crate) editor: Editor,
+    pub(crate) tokenizer: Tokenizers,
+    pub(crate) notices: Notices,
+}
+
+/// The shared state, from any component.
+pub(crate) fn app() -> App {
+    expect_context()
+}
+
+impl App {
+    pub(crate) fn new() -> Self {
+        let engine = Engine::new();
+        let (selected, step) = (RwSignal::new(0), RwSignal::new(None::<usize>));
+        let traces = RwSignal::new(Vec::<Result<Arc<Trace>, Failure>>::new());
+        let trace = Memo::new(move |_| traces.read().get(selected.get()).and_then(|trace| trace.clone().ok()));
+        let at = Memo::new(move |_| {
+            let last = trace.read().as_ref()?.steps.len().checked_sub(1)?;
+            Some(At { output: selected.get(), step: step.get().map_or(last, |step| step.min(last)) })
+        });
+        Self {
+            text: RwSignal::default(),
+            server: RwSignal::new(json!({})),
+            outputs: RwSignal::new(vec![Output::Text(String::new())]),
+            selected,
+            step,
+            view: RwSignal::default(),
+            lesson: RwSignal::default(),
+            hovered: RwSignal::default(),
+            reading: RwSignal::default(),
+            failure: RwSignal::default(),
+            overview: RwSignal::default(),
+            traces,
+            trace,
+            at,
+            revision: RwSignal::new(0),
+            engine,
+            editor: Editor::new(engine),
+            tokenizer: Tokenizers::new(engine),
+            notices: Notices::default(),
+        }
+    }
+
+    /// Sends the case to the worker whenever it changes.
+    pub(crate) fn keep_analysed(self) {
+        let lane = Lane::new();
+        Effect::new(move || {
+            self.engine.has_guidance.track();
+            self.engine.trouble.set(None);
+            let (text, server, outputs) = (self.text.get(), self.server.get(), self.outputs.get());
+            let reply = self.engine.ask_latest(lane, Open { text, server, tokenizer: self.tokenizer.usage(), outputs });
+            spawn_local(async move {
+                match reply.await {
+                    Some(Ok(opened)) => self.show(opened),
+                    Some(Err(failure)) => self.failure.set(Some(failure)),
+                    None => {}
+                }
+            });
+        });
+    }
+
+    fn show(self, Opened { reading, analysis }: Opened) {
+        let is_read = reading.is_ok();
+        self.reading.set(Some(reading));
+        self.failure.set(analysis.as_ref().err().filter(|_| is_read).cloned());
+        let Ok(analysis) = analysis else { return };
+        if analysis.overview.needs_guidance {
+            self.engine.load_guidance();
+        }
+        if self.overview.read_untracked().as_ref() != Some(&analysis.overview) {
+            self.overview.set(Some(analysis.overview));
+        }
+        self.traces.set(analysis.traces.into_iter().map(|trace| trace.map(Arc::new)).collect());
+        self.revision.update(|revision| *revision += 1);
+    }
+
+    /// Whether the views show an earlier input, since the present one is broken.
+    pub(crate) fn is_stale(self) -> bool {
+        self.failure.read().is_some() || matches!(*self.reading.read(), Some(Err(_)))
+    }
+
+    /// Whether something that comes from `pointer` should light up: it lies within the hovered part of the request,
+    /// or the hovered part is one of its own keywords.
+    pub(crate) fn is_lit(self, pointer: &str) -> bool {
+        fn below<'a>(inner: &'a str, outer: &str) -> Option<&'a str> {
+            inner.strip_prefix(outer).filter(|rest| rest.is_empty() || rest.starts_with('/'))
+        }
+        let is_own_keyword = |rest: &str| match rest[1..].split_once('/') {
+            Some((keyword, _)) => ["enum", "required", "type"].contains(&keyword),
+            None => !["/properties", "/parameters"].contains(&rest),
+        };
+        self.hovered.read().as_deref().filter(|hovered| !hovered.is_empty()).is_some_and(|hovered| {
+            below(pointer, hovered).is_some() || below(hovered, pointer).is_some_and(is_own_keyword)
+        })
+    }
+
+    /// Sets the server setting at a path such as `/tool_strict_level`. Null restores vLLM's default.
+    pub(crate) fn set_setting(self, path: &str, value: Value) {
+        set_path(&mut self.server.write(), path.trim_start_matches('/'), value);
+    }
+
+    /// Shows an output in the stepper, at its refusal or its end.
+    pub(crate) fn select_output(self, index: usize) {
+        self.selected.set(index);
+        self.step.set(None);
+    }
+
+    /// Adds an output, unless the case has it already, and shows it in the stepper.
+    #[allow(dead_code)]
+    pub(crate) fn add_output(self, output: Output) {
+        let known = self.outputs.read_untracked().iter().position(|known| *known == output);
+        self.select_output(known.unwrap_or_else(|| {
+            let mut outputs = self.outputs.write();
+            outputs.push(output);
+            outputs.len() - 1
+        }));
+        crate::views::show_stepper(self);
+    }
+}
+
+/// Defaults are left out, and so is a group of settings that holds nothing else.
+fn set_path(object: &mut Value, path: &str, mut value: Value) {
+    if !object.is_object() {
+        *object = json!({});
+    }
+    let (field, rest) = path.split_once('/').unwrap_or((path, ""));
+    if !rest.is_empty() {
+        let mut group = object[field].take();
+        set_path(&mut group, rest, value);
+        value = if group == json!({}) { Value::Null } else { group };
+    }
+    object[field] = value;
+    if let Value::Object(fields) = object {
+        fields.retain(|_, value| !value.is_null());
+    }
+}

@@ -1,0 +1,115 @@
+//! The views that plug into the page. To add one, write its module and list it in [`VIEWS`].
+
+mod grammar;
+
+use std::collections::HashMap;
+
+use leptos::prelude::*;
+
+use crate::state::{App, app};
+use crate::ui::{Icon, IconButton, TabList};
+
+pub(crate) struct View {
+    /// Names the view in links and saved work, so it never changes.
+    pub(crate) id: &'static str,
+    pub(crate) title: &'static str,
+    pub(crate) place: Place,
+    /// Runs once as the page starts: for editor marks, badges, and contexts that outlive a change of view.
+    pub(crate) start: fn(App),
+    /// Runs each time the view opens.
+    pub(crate) draw: fn() -> AnyView,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Place {
+    /// A tab under the output.
+    Panel,
+    /// An entry in the header, which takes the place of the whole stepper.
+    Wide,
+}
+
+/// In the order of their tabs. The first is the default.
+const VIEWS: &[View] = &[
+    // Automaton, findings, matrix, second opinion:
+    grammar::VIEW,
+    // Wide views:
+];
+
+/// The short text, such as a count, that follows a tab's title.
+#[derive(Clone, Copy)]
+struct Badges(RwSignal<HashMap<&'static str, String>>);
+
+/// Keeps the badge of the view `id` up to date; an empty one is hidden. Call this from [`View::start`].
+#[allow(dead_code)]
+pub(crate) fn keep_badge(id: &'static str, text: impl Fn() -> String + 'static) {
+    let Badges(badges) = expect_context();
+    Effect::new(move || {
+        let text = text();
+        badges.write().insert(id, text);
+    });
+}
+
+pub(crate) fn start(app: App) {
+    provide_context(Badges(RwSignal::default()));
+    VIEWS.iter().for_each(|view| (view.start)(app));
+}
+
+pub(crate) fn placed(place: Place) -> impl Iterator<Item = &'static View> {
+    VIEWS.iter().filter(move |view| view.place == place)
+}
+
+/// The id of the view that covers the stepper, if one does.
+pub(crate) fn open_wide_view(app: App) -> Option<&'static str> {
+    placed(Place::Wide).map(|view| view.id).find(|id| *id == *app.view.read())
+}
+
+pub(crate) fn show_stepper(app: App) {
+    if untrack(|| open_wide_view(app)).is_some() {
+        app.view.set(String::new());
+    }
+}
+
+pub(crate) fn wide_view(id: &str) -> AnyView {
+    let draw = |view: &View| {
+        view! { <section class="pane wide" aria-label=view.title>{untrack(view.draw)}</section> }
+    };
+    VIEWS.iter().find(|view| view.id == id).map(draw).into_any()
+}
+
+/// The tabs under the output.
+#[component]
+pub(crate) fn Panel() -> impl IntoView {
+    let app = app();
+    let Badges(badges) = expect_context();
+    let nth = |index| placed(Place::Panel).nth(index).unwrap_or(&VIEWS[0]);
+    let selected = Memo::new(move |_| placed(Place::Panel).position(|view| view.id == *app.view.read()).unwrap_or(0));
+    let is_large = RwSignal::new(false);
+    let tab = move |index| {
+        let view: &View = nth(index);
+        let badge = move || badges.read().get(view.id).filter(|text| !text.is_empty()).cloned();
+        view! { {view.title} {move || badge().map(|text| view! { <span class="count">{text}</span> })} }.into_any()
+    };
+    view! {
+        <section class="pane panel" class:large=is_large aria-label="Views">
+            <div class="bar">
+                <TabList
+                    label="Views"
+                    count=placed(Place::Panel).count()
+                    selected
+                    on_select=move |index| app.view.set(nth(index).id.to_owned())
+                    tab
+                />
+                <span class="spacer"></span>
+                <IconButton
+                    icon=Icon::EXPAND
+                    label="Enlarge this view"
+                    attr:aria-pressed=move || is_large.get().to_string()
+                    on:click=move |_| is_large.update(|is_large| *is_large = !*is_large)
+                />
+            </div>
+            <div class="panel-body dims" role="tabpanel" tabindex="0" aria-label=move || nth(selected.get()).title>
+                {move || untrack(nth(selected.get()).draw)}
+            </div>
+        </section>
+    }
+}

@@ -1,0 +1,59 @@
+//! The menu of files and earlier drafts.
+
+use leptos::prelude::*;
+use wasm_bindgen::JsValue;
+
+use super::{Saved, Workbench, storage};
+use crate::ui::{FileButton, Icon, IconButton, Popover, close_popover};
+
+#[component]
+pub(crate) fn Open() -> impl IntoView {
+    let bench: Workbench = expect_context();
+    let drafts = RwSignal::new(Vec::new());
+    let refresh = move || {
+        bench.save();
+        drafts.set(storage::drafts());
+    };
+    let open = move |saved| {
+        close_popover("open");
+        bench.open(saved);
+    };
+    let blank = move |_| {
+        let work = maskscope_case::Permalink { text: String::new(), outputs: Vec::new(), ..bench.permalink() };
+        open(Saved { work, ..Saved::default() });
+    };
+    let on_files = move |files| {
+        close_popover("open");
+        bench.open_files(files);
+    };
+    let row = move |draft: Saved| {
+        let id = draft.id.clone().unwrap_or_default();
+        let date = js_sys::Date::new(&(draft.edited as f64).into()).to_locale_string("default", &JsValue::UNDEFINED);
+        let parser = draft.work.server["tool_call_parser"].as_str().unwrap_or("no parser");
+        let (title, note) = (draft.title.clone(), format!("{parser}, {date}"));
+        let remove = move |_| {
+            storage::remove_draft(&id);
+            drafts.set(storage::drafts());
+        };
+        view! {
+            <div class="row">
+                <button class="grow" on:click=move |_| open(draft.clone())>
+                    <strong class="clip">{title}</strong> <span>{note}</span>
+                </button>
+                <IconButton icon=Icon::TRASH label="Delete this draft" on:click=remove />
+            </div>
+        }
+    };
+    view! {
+        <Popover id="open" title="Open" class="button quiet" on_open=refresh>
+            <div class="row">
+                <FileButton label="Open a file…" on_files />
+                <button class="button" on:click=blank>"New case"</button>
+            </div>
+            <p class="hint">
+                {format!("This browser keeps the last {} cases that you edit.", storage::MOST_DRAFTS)}
+            </p>
+            <div class="menu" data-testid="drafts">{move || drafts.get().into_iter().map(row).collect_view()}</div>
+        </Popover>
+    }
+}

@@ -1,0 +1,164 @@
+//! Queries about one output and its steps.
+
+use std::ops::Range;
+
+use maskscope_analysis::{Explanation, MaskView, Origin, Session, StepView, Token, TokenId, TokenPage, TokenQuery};
+use maskscope_case::Output;
+use serde::{Deserialize, Serialize};
+
+use super::{At, Failure, Query};
+use crate::worker::Desk;
+
+/// Some of an output's tokens, to be drawn.
+#[derive(Serialize, Deserialize)]
+pub struct Strip {
+    pub output: usize,
+    pub range: Range<usize>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct StripToken {
+    pub index: usize,
+    pub token: Token,
+    pub origin: Option<Origin>,
+}
+
+impl Query for Strip {
+    type Reply = Vec<StripToken>;
+
+    fn answer(self, desk: &mut Desk) -> Result<Self::Reply, Failure> {
+        let ids: Vec<_> = desk.trace(self.output)?.token_ids.iter().take(self.range.end).copied().collect();
+        let session = desk.session()?;
+        // Tokens are still worth showing where the masks are not modelled, and then they have no origins.
+        let origins = session.origins(&ids).unwrap_or_default();
+        let token = |(index, &id)| StripToken {
+            index,
+            token: session.token(id),
+            origin: origins.get(index).cloned().flatten(),
+        };
+        Ok(ids.iter().enumerate().skip(self.range.start).map(token).collect())
+    }
+}
+
+/// Where the grammar stands at a step, and why the output's token there is allowed or masked.
+#[derive(Serialize, Deserialize)]
+pub struct Explain(pub At);
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Explained {
+    pub step: StepView,
+    /// `None` after the output's last token.
+    pub token: Option<Explanation>,
+}
+
+impl Query for Explain {
+    type Reply = Explained;
+
+    fn answer(self, desk: &mut Desk) -> Result<Explained, Failure> {
+        let prefix = desk.prefix(self.0)?;
+        let next = desk.trace(self.0.output)?.token_ids.get(prefix.len()).copied();
+        let session = desk.session()?;
+        Ok(Explained { step: session.step(&prefix)?, token: next.map(|id| session.why(&prefix, id)).transpose()? })
+    }
+}
+
+/// Why any token is allowed or masked at a step.
+#[derive(Serialize, Deserialize)]
+pub struct Why(pub At, pub TokenId);
+
+impl Query for Why {
+    type Reply = Explanation;
+
+    fn answer(self, desk: &mut Desk) -> Result<Explanation, Failure> {
+        let prefix = desk.prefix(self.0)?;
+        Ok(desk.session()?.why(&prefix, self.1)?)
+    }
+}
+
+/// The mask at a step, with its bits summed into at most `cells` runs of ids.
+#[derive(Serialize, Deserialize)]
+pub struct Mask {
+    pub at: At,
+    pub cells: usize,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct MaskMap {
+    /// Without its bits.
+    pub mask: MaskView,
+    pub ids_per_cell: usize,
+    /// How many tokens each cell allows.
+    pub cells: Vec<u32>,
+}
+
+impl Query for Mask {
+    type Reply = MaskMap;
+
+    fn answer(self, desk: &mut Desk) -> Result<MaskMap, Failure> {
+        let prefix = desk.prefix(self.at)?;
+        let mut mask = desk.session()?.mask(&prefix)?;
+        let bits = std::mem::take(&mut mask.bits);
+        let (ids_per_cell, cells) = if mask.size <= self.cells {
+            (1, (0..mask.size).map(|id| u32::from(bits[id / 8] >> (id % 8) & 1)).collect())
+        } else {
+            let bytes = bits.len().div_ceil(self.cells.max(1));
+            (bytes * 8, bits.chunks(bytes).map(|run| run.iter().map(|byte| byte.count_ones()).sum()).collect())
+        };
+        Ok(MaskMap { mask, ids_per_cell, cells })
+    }
+}
+
+/// A window onto the vocabulary at a step.
+#[derive(Serialize, Deserialize)]
+pub struct Tokens(pub At, pub TokenQuery);
+
+impl Query for Tokens {
+    type Reply = TokenPage;
+
+    fn answer(self, desk: &mut Desk) -> Result<TokenPage, Failure> {
+        let prefix = desk.prefix(self.0)?;
+        Ok(desk.session()?.tokens(&prefix, &self.1)?)
+    }
+}
+
+/// The output cut at a step and continued from there.
+#[derive(Serialize, Deserialize)]
+pub struct Extend(pub At, pub Extension);
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Extension {
+    Token(TokenId),
+    /// The text that the grammar forces.
+    Forced,
+    /// The shortest way to a complete output.
+    Finish,
+    /// A random output from this seed.
+    Sample(u64),
+}
+
+impl Query for Extend {
+    type Reply = Output;
+
+    fn answer(self, desk: &mut Desk) -> Result<Output, Failure> {
+        let mut ids = desk.prefix(self.0)?;
+        let session = desk.session()?;
+        let more = match self.1 {
+            Extension::Token(id) if session.allows(&ids, id)? => vec![id],
+            Extension::Token(_) => return Err(Failure::new("that token is masked at this step")),
+            Extension::Forced => session.forced(&ids)?.token_ids(),
+            Extension::Finish => session.finish(&ids)?.token_ids(),
+            Extension::Sample(seed) => session.sample(&ids, seed)?.token_ids(),
+        };
+        ids.extend(more);
+        Ok(output_of(session, &ids))
+    }
+}
+
+/// Text survives a change of tokenizer, so it is preferred wherever it gives the same tokens back.
+fn output_of(session: &Session, ids: &[TokenId]) -> Output {
+    let bytes = ids.iter().flat_map(|&id| session.vocabulary().bytes(id)).copied().collect();
+    match String::from_utf8(bytes) {
+        Ok(text) if session.encode(&text).is_ok_and(|encoded| encoded == ids) => Output::Text(text),
+        _ => Output::TokenIds(ids.iter().map(|id| id.0).collect()),
+    }
+}
