@@ -62,12 +62,12 @@ impl Closure<'_> {
         accepting
     }
 
-    /// Leaves the threads of the grammar's start in the workspace, and says whether the output may be empty.
-    pub(super) fn start(mut self) -> bool {
-        let root = self.grammar.root();
-        self.enter(root, StackId::DONE);
+    /// Leaves the threads of a piece's start in the workspace, and says whether the piece may be empty.
+    pub(super) fn start(mut self, piece: ExprId) -> bool {
+        self.space.threads.clear();
+        self.enter(piece, StackId::DONE);
         self.descend();
-        self.shape.of(root).nullable
+        self.shape.of(piece).nullable
     }
 
     fn enter(&mut self, expr: ExprId, mut parent: StackId) {

@@ -121,7 +121,7 @@ impl Automaton {
             start: State::STUCK,
         };
         automaton.intern(&[], false);
-        automaton.start = automaton.close(|closure| closure.start());
+        automaton.start = automaton.start_of(automaton.grammar.root());
         automaton
     }
 
@@ -131,6 +131,12 @@ impl Automaton {
 
     pub fn start(&self) -> State {
         self.start
+    }
+
+    /// A state that matches one piece alone, and accepts where the piece may end. A piece that the root never
+    /// reaches matches nothing.
+    pub fn start_of(&mut self, piece: ExprId) -> State {
+        if self.shape.of(piece).reached { self.close(|closure| closure.start(piece)) } else { State::STUCK }
     }
 
     /// The state after one byte, unless the byte is refused.

@@ -10,6 +10,7 @@ pub(super) struct Shape {
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Piece {
+    pub(super) reached: bool,
     /// It matches the empty string.
     pub(super) nullable: bool,
     /// Several pieces hold it, so one position may enter it by several ways.
@@ -29,6 +30,7 @@ impl Shape {
         depth_first(count, [grammar.root()], all_parts, |id, visit| match visit {
             Visit::Left => {
                 shape.pieces[id.index()].rank = shape.order.len() as u32;
+                shape.pieces[id.index()].reached = true;
                 shape.order.push(id);
             }
             Visit::Again { inside_itself } => {
