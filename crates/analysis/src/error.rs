@@ -6,8 +6,10 @@ pub enum Error {
     Settings(String),
     #[error("{0}")]
     Output(String),
-    #[error("there are no masks to show: {0}")]
+    #[error("there are no masks to show. {0}")]
     NoMasks(String),
+    #[error("there is no XGrammar grammar to show. {0}")]
+    NoGrammar(String),
     #[error("token {step} is masked or ends the output, so no step follows it")]
     PastTheEnd { step: usize },
     #[error("{0}")]

@@ -3,15 +3,30 @@
 //! A [`Session`] is one request, one set of server settings and one [`Tokenizer`]. Questions about a step take the
 //! tokens before it, so that callers keep no state.
 
+mod compile;
+mod cursor;
 mod error;
+mod explain;
+mod graph;
 mod guidance;
+mod lead;
+mod masks;
+mod overview;
+mod pointer;
+mod schema;
 mod session;
+mod source;
+mod text;
 mod tokenizer;
+mod trace;
 mod view;
+mod write;
 
+pub use compile::decide;
 pub use error::Error;
 pub use guidance::{Guidance, GuidanceBinding, GuidanceMasks, GuidanceSource};
 pub use maskscope_vocab::TokenId;
+pub use schema::{Schema, Violation};
 pub use session::Session;
 pub use tokenizer::Tokenizer;
 pub use view::*;

@@ -1,101 +1,245 @@
-#![allow(unused_variables)]
+//! One request, compiled for one server and one tokenizer.
+
 use std::sync::Arc;
 
-use maskscope_vocab::{TokenId, Vocabulary};
+use maskscope_grammar::{ErrorKind, Grammar};
+use maskscope_matcher::{Binding, Matcher, State};
+use maskscope_serving::{self as serving, Constraint, Decision, Server};
+use maskscope_vocab::{MAX_TOKENS, TokenId, Vocabulary};
+use rustc_hash::FxHashMap;
 use serde_json::Value;
 
-use crate::*;
+use crate::compile::{Compiler, guidance_source, read_server};
+use crate::cursor::{Cursor, Engine, ReasoningEnd};
+use crate::graph::Drawing;
+use crate::source::Source;
+use crate::tokenizer::Prepared;
+use crate::{Error, Guidance, GuidanceBinding, Overview, Schema, Tokenizer, Violation, overview, text};
 
-/// One request, compiled for one server and tokenizer.
-pub struct Session {}
+/// One request, compiled for one server and one tokenizer.
+///
+/// Questions about a step take `prefix`, the tokens before it, all of which must be allowed. The automaton grows as
+/// it is used, which is why they take `&mut self`.
+pub struct Session {
+    pub(crate) request: Arc<Value>,
+    pub(crate) server: Server,
+    pub(crate) decision: Arc<Decision>,
+    /// The grammar, where the masks are XGrammar's.
+    pub(crate) source: Option<Source>,
+    pub(crate) prepared: Arc<Prepared>,
+    pub(crate) cursor: Cursor,
+    /// Compiled on first use: each tool's schema, and the answer's under `None`.
+    pub(crate) schemas: FxHashMap<Option<usize>, Result<Schema, Violation>>,
+    /// The graph that was last asked for.
+    pub(crate) drawing: Option<Drawing>,
+    overview: Overview,
+}
 
 impl Session {
     /// `request` and `server` are a case's fields.
     pub fn new(request: &Value, server: &Value, tokenizer: &Tokenizer) -> Result<Self, Error> {
-        todo!()
+        Self::with_guidance(request, server, tokenizer, None)
     }
-    /// As [`Session::new`], with llguidance at hand for requests that vLLM gives to it.
+
+    /// As [`Session::new`], with llguidance at hand for the requests that vLLM gives to it.
     pub fn with_guidance(
         request: &Value,
         server: &Value,
         tokenizer: &Tokenizer,
         guidance: Option<&dyn Guidance>,
     ) -> Result<Self, Error> {
-        todo!()
+        let server = read_server(server)?;
+        let mut compiler = Compiler::new(guidance);
+        let decision = Arc::new(serving::decide(request, &server, &mut compiler));
+        let request = Arc::new(request.clone());
+        let traced = traced(&decision);
+        let prepared = tokenizer.prepared(&markers(traced));
+        let mut overview = overview::of(&decision);
+        let binding = bind(traced, &server, tokenizer, &prepared.vocabulary, &mut overview)?;
+        let mut source = None;
+        let engine = match (traced.backend, &traced.constraint) {
+            (serving::Backend::None, _) => Engine::Free,
+            (serving::Backend::Xgrammar, Some(constraint)) => match compiler.grammar(constraint) {
+                Ok(grammar) => {
+                    let mapped = source.insert(Source::new(grammar, decision.clone(), request.clone()));
+                    own_engine(mapped, &prepared, &binding, &mut overview)
+                }
+                Err(error) => no_grammar(&error, traced, &mut overview)?,
+            },
+            (serving::Backend::Guidance, Some(constraint)) => {
+                second_engine(guidance, constraint, &server, &prepared.vocabulary, &binding, &mut overview)
+            }
+            _ => Engine::Absent(decision.summary.clone()),
+        };
+        overview.has_masks = !matches!(engine, Engine::Absent(_));
+        let reasoning = reasoning_end(traced, &prepared).filter(|_| !matches!(engine, Engine::Free));
+        let cursor = Cursor::new(engine, binding, reasoning, prepared.vocabulary.clone());
+        let schemas = FxHashMap::default();
+        let mut session =
+            Self { request, server, decision, source, prepared, cursor, schemas, drawing: None, overview };
+        session.overview.vocabulary = session.vocabulary_view();
+        session.overview.markers = session.marker_views();
+        Ok(session)
     }
+
+    /// What vLLM enforces, and why.
     pub fn overview(&self) -> &Overview {
-        todo!()
+        &self.overview
     }
+
+    /// The decision behind the overview, which can also read and write calls in the family's format.
+    pub fn decision(&self) -> &Decision {
+        &self.decision
+    }
+
     pub fn vocabulary(&self) -> &Arc<Vocabulary> {
-        todo!()
+        &self.prepared.vocabulary
     }
+
+    /// Encodes text, recognizing special tokens in it and adding none.
     pub fn encode(&self, text: &str) -> Result<Vec<TokenId>, Error> {
-        todo!()
+        self.vocabulary().encode(text).map_err(|error| Error::Output(error.to_string()))
     }
-    pub fn token(&self, id: TokenId) -> Token {
-        todo!()
-    }
-    pub fn trace(&mut self, tokens: &[TokenId]) -> Result<Trace, Error> {
-        todo!()
-    }
-    pub fn trace_text(&mut self, text: &str) -> Result<Trace, Error> {
-        todo!()
-    }
-    /// For each token up to the first masked one, the piece of the grammar that takes its last byte.
-    pub fn origins(&mut self, tokens: &[TokenId]) -> Result<Vec<Option<Origin>>, Error> {
-        todo!()
-    }
-    pub fn step(&mut self, prefix: &[TokenId]) -> Result<StepView, Error> {
-        todo!()
-    }
-    pub fn why(&mut self, prefix: &[TokenId], token: TokenId) -> Result<Explanation, Error> {
-        todo!()
-    }
-    pub fn allows(&mut self, prefix: &[TokenId], token: TokenId) -> Result<bool, Error> {
-        todo!()
-    }
-    pub fn mask(&mut self, prefix: &[TokenId]) -> Result<MaskView, Error> {
-        todo!()
-    }
-    pub fn tokens(&mut self, prefix: &[TokenId], query: &TokenQuery) -> Result<TokenPage, Error> {
-        todo!()
-    }
-    /// Overwrites `words` with the raw mask in XGrammar's layout: token `i` is bit `i % 32` of word `i / 32`.
-    /// `words` must be [`Session::mask_words`] long.
-    pub fn fill_mask(&mut self, prefix: &[TokenId], words: &mut [u32]) -> Result<(), Error> {
-        todo!()
-    }
-    pub fn mask_words(&self) -> usize {
-        todo!()
-    }
-    pub fn forced(&mut self, prefix: &[TokenId]) -> Result<Continuation, Error> {
-        todo!()
-    }
-    pub fn finish(&mut self, prefix: &[TokenId]) -> Result<Continuation, Error> {
-        todo!()
-    }
-    pub fn sample(&mut self, prefix: &[TokenId], seed: u64) -> Result<Continuation, Error> {
-        todo!()
-    }
-    pub fn graph(&mut self, query: &GraphQuery) -> Result<Graph, Error> {
-        todo!()
-    }
-    pub fn graph_position(&mut self, query: &GraphQuery, prefix: &[TokenId]) -> Result<GraphPosition, Error> {
-        todo!()
-    }
+
     /// The value of `structured_outputs` that vLLM builds for this request, such as `{"structural_tag": "..."}`.
     pub fn structured_outputs(&self) -> Option<Value> {
-        todo!()
+        self.traced().constraint.as_ref().map(Constraint::to_structured_outputs)
     }
-    /// The structural tag, as vLLM builds it.
+
+    /// The structural tag as vLLM builds it, even if it then refuses it.
     pub fn export_tag(&self) -> Option<Value> {
-        todo!()
+        match &self.traced().constraint {
+            Some(Constraint::StructuralTag(tag)) => Some(tag.clone()),
+            _ => None,
+        }
     }
+
     /// The grammar as EBNF that XGrammar loads.
-    pub fn trace_output(&mut self, output: &maskscope_case::Output) -> Result<Trace, Error> {
-        todo!()
-    }
     pub fn export_ebnf(&self) -> Result<String, Error> {
-        todo!()
+        let token_id = |text: &str| self.vocabulary().find(text).map(|token| token.0);
+        self.grammar()?.to_ebnf(token_id).map_err(|error| Error::Limit(error.message))
     }
+
+    /// The matcher, where the masks are XGrammar's, for callers that time it.
+    pub fn matcher(&mut self) -> Option<&mut Matcher> {
+        self.cursor.matcher()
+    }
+
+    /// The [matcher](Session::matcher)'s state after `prefix`; `None` while it makes no mask.
+    pub fn state(&mut self, prefix: &[TokenId]) -> Result<Option<State>, Error> {
+        self.cursor.seek(prefix)?;
+        Ok(self.cursor.state().map(|(_, state)| state))
+    }
+
+    /// The decision whose constraint makes the masks.
+    pub(crate) fn traced(&self) -> &Decision {
+        traced(&self.decision)
+    }
+
+    pub(crate) fn grammar(&self) -> Result<&Arc<Grammar>, Error> {
+        let source = self.source.as_ref().ok_or_else(|| Error::NoGrammar(self.overview.summary.clone()))?;
+        Ok(&source.grammar)
+    }
+}
+
+/// vLLM ignores `guided_json` and its kin, yet their authors want to see what they meant.
+pub(crate) fn traced(decision: &Decision) -> &Decision {
+    decision.as_if_guided.as_deref().unwrap_or(decision)
+}
+
+/// The texts that `bytes` holds as single tokens.
+fn markers(decision: &Decision) -> Vec<&'static str> {
+    let mut markers = decision.family.map_or_else(Vec::new, |family| family.markers.to_vec());
+    for marker in decision.reasoning.iter().flat_map(|gate| [Some(gate.end), gate.implied_end]).flatten() {
+        if !markers.contains(&marker) {
+            markers.push(marker);
+        }
+    }
+    markers
+}
+
+fn bind(
+    decision: &Decision,
+    server: &Server,
+    tokenizer: &Tokenizer,
+    vocabulary: &Vocabulary,
+    overview: &mut Overview,
+) -> Result<Binding, Error> {
+    let (mut size, mut stops) = (server.vocab_size, server.stop_token_ids.clone());
+    if tokenizer.vocabulary().is_none() && stops.iter().flatten().any(|&id| id as usize >= vocabulary.len()) {
+        (size, stops) = (None, None);
+        overview.warn("`vocab_size` and `stop_token_ids` belong to another tokenizer, so `bytes` uses its own.");
+    } else if size.is_none() || stops.is_none() {
+        overview.not_modelled.extend(vocabulary.caveats().iter().map(ToString::to_string));
+    }
+    let vocab_size = size.unwrap_or(vocabulary.model_size());
+    if !(1..=MAX_TOKENS).contains(&vocab_size) {
+        return Err(Error::Settings(format!("`vocab_size` must be from 1 to {MAX_TOKENS}")));
+    }
+    let mut stop_tokens = stops.map_or(vocabulary.stop_tokens().to_vec(), |ids| ids.into_iter().map(TokenId).collect());
+    if let Some(TokenId(id)) = stop_tokens.iter().find(|token| token.0 as usize >= vocab_size) {
+        let message =
+            format!("the stop token {id} is outside this vocabulary of {vocab_size}; is it the model's tokenizer?");
+        return Err(Error::Settings(message));
+    }
+    for &id in &decision.request_stop_tokens {
+        if id as usize >= vocab_size {
+            overview.warn(&format!("The request's stop token {id} is outside this vocabulary of {vocab_size}."));
+        } else if !stop_tokens.contains(&TokenId(id)) {
+            stop_tokens.push(TokenId(id));
+        }
+    }
+    Ok(Binding { vocab_size, stop_tokens, specials_are_text: decision.specials_are_text })
+}
+
+fn own_engine(source: &Source, prepared: &Prepared, binding: &Binding, overview: &mut Overview) -> Engine {
+    match Matcher::new(source.grammar.clone(), prepared.index(), binding) {
+        Ok(matcher) => Engine::Own(Box::new(matcher)),
+        Err(error) => {
+            let message =
+                format!("The grammar names the token {}, which this vocabulary lacks.", text::quote(&error.text));
+            overview.reject(&message, source.request_pointer(error.expr).unwrap_or_default());
+            Engine::Absent(message)
+        }
+    }
+}
+
+/// For a constraint that XGrammar may well take, but that we do not compile.
+fn no_grammar(error: &maskscope_grammar::Error, decision: &Decision, overview: &mut Overview) -> Result<Engine, Error> {
+    let pointer = decision.anchors.resolve(&error.pointer, 0).and_then(|place| place.pointer);
+    let place = pointer.map(|pointer| format!(" (at {})", text::shorten(&pointer, 120))).unwrap_or_default();
+    if error.kind == ErrorKind::TooLarge {
+        return Err(Error::Limit(format!("{}{place}", error.message)));
+    }
+    let notice = format!("These masks are not modelled: {}{place}.", error.message);
+    overview.not_modelled.push(notice.clone());
+    Ok(Engine::Absent(notice))
+}
+
+fn second_engine(
+    guidance: Option<&dyn Guidance>,
+    constraint: &Constraint,
+    server: &Server,
+    vocabulary: &Arc<Vocabulary>,
+    binding: &Binding,
+    overview: &mut Overview,
+) -> Engine {
+    let Some(guidance) = guidance else {
+        overview.needs_guidance = true;
+        return Engine::Absent("vLLM gives this request to llguidance, which is not loaded.".into());
+    };
+    let (size, stop_tokens) = (binding.vocab_size, &binding.stop_tokens[..]);
+    let additional_properties = server.disable_additional_properties != Some(true);
+    let binding = GuidanceBinding { vocabulary, size, stop_tokens, additional_properties };
+    guidance.compile(guidance_source(constraint), binding).map(Engine::Guidance).unwrap_or_else(|error| {
+        let notice = format!("llguidance gives no masks with this tokenizer: {error}");
+        overview.warn(&notice);
+        Engine::Absent(notice)
+    })
+}
+
+fn reasoning_end(decision: &Decision, prepared: &Prepared) -> Option<ReasoningEnd> {
+    let gate = decision.reasoning?;
+    let opener = gate.implied_end.map(|text| (text, prepared.vocabulary.find(text)));
+    Some(ReasoningEnd { closer: gate.end, opener })
 }

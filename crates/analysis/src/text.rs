@@ -1,6 +1,10 @@
 //! Bytes and lists as people read them.
 
 use std::fmt::Write;
+use std::ops::RangeInclusive;
+
+use maskscope_grammar::CharClass;
+use maskscope_matcher::ByteSet;
 
 /// The most characters of a user's text that a sentence quotes.
 const QUOTED_CHARACTERS: usize = 60;
@@ -33,6 +37,9 @@ fn spell(bytes: &[u8], symbol: impl Fn(char) -> Option<&'static str>) -> String 
         for character in chunk.valid().chars() {
             match symbol(character) {
                 Some(symbol) => text.push_str(symbol),
+                None if character.is_ascii_control() && character != '\r' => {
+                    let _ = write!(text, "\\x{:02X}", u32::from(character));
+                }
                 None if is_invisible(character) => text.extend(character.escape_default()),
                 None => text.push(character),
             }
@@ -103,4 +110,70 @@ fn list(phrases: &[String], last_word: &str) -> String {
 /// "1 item", "2 items".
 pub(crate) fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// Where `needle` first stands in `text`.
+pub(crate) fn find(text: &[u8], needle: &[u8]) -> Option<usize> {
+    (0..=text.len().checked_sub(needle.len())?).find(|&start| text[start..].starts_with(needle))
+}
+
+/// A set of bytes as a regex would write it, such as `[0-9]` or `[^"\\]`.
+pub(crate) fn byte_class(bytes: ByteSet) -> String {
+    let is_wide = bytes.iter().filter(u8::is_ascii).count() > 80;
+    let members: Vec<u8> =
+        if is_wide { (!bytes).iter().filter(u8::is_ascii).collect() } else { bytes.iter().collect() };
+    // The last ASCII control adds only noise to a negated class.
+    let members: Vec<u8> = members.into_iter().filter(|&byte| !is_wide || byte != 0x7F).collect();
+    let spelled = members.chunk_by(|before, after| before + 1 == *after).map(|run| match run {
+        [first, _, .., last] => format!("{}-{}", visible(&[*first]), visible(&[*last])),
+        _ => run.iter().map(|byte| visible(&[*byte])).collect(),
+    });
+    let spelled: String = spelled.collect();
+    match members.len() {
+        0 if is_wide => "any".into(),
+        _ if is_wide => format!("[^{spelled}]"),
+        1 => spelled,
+        _ => format!("[{spelled}]"),
+    }
+}
+
+/// Names in their own order if a sentence can list them all, and otherwise those most like `written` first.
+pub(crate) fn by_likeness<'a>(written: &str, names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let mut names: Vec<_> = names.collect();
+    let is_long = names.len() > LISTED;
+    let distance = |name: &&str| match is_near_miss(written, name) || is_long {
+        true => (1000.0 * (1.0 - likeness(written, name))) as u32,
+        false => u32::MAX,
+    };
+    names.sort_by_cached_key(distance);
+    names
+}
+
+pub(crate) fn is_near_miss(written: &str, name: &str) -> bool {
+    likeness(written, name) >= 0.75
+}
+
+/// From 0 to 1. Case, separators and the order of words count for nothing, since models get just those wrong.
+fn likeness(one: &str, other: &str) -> f64 {
+    let words = |text: &str| {
+        let text: String = text.chars().take(QUOTED_CHARACTERS).collect();
+        text.to_lowercase().split(|character: char| !character.is_alphanumeric()).map(str::to_owned).collect::<Vec<_>>()
+    };
+    let (mut one, mut other) = (words(one), words(other));
+    let in_order = strsim::normalized_damerau_levenshtein(&one.concat(), &other.concat());
+    one.sort();
+    other.sort();
+    in_order.max(strsim::normalized_damerau_levenshtein(&one.concat(), &other.concat()))
+}
+
+/// A set of characters as a regex would write it.
+pub(crate) fn character_class(class: &CharClass) -> String {
+    let spell = |code: &u32| {
+        char::from_u32(*code).map_or(format!("\\u{{{code:x}}}"), |known| visible(known.to_string().as_bytes()))
+    };
+    let range = |range: &RangeInclusive<u32>| match range.start() == range.end() {
+        true => spell(range.start()),
+        false => format!("{}-{}", spell(range.start()), spell(range.end())),
+    };
+    format!("[{}{}]", if class.negated { "^" } else { "" }, class.ranges.iter().map(range).collect::<String>())
 }

@@ -46,9 +46,11 @@ enum Format {
 pub(crate) fn run(args: &Args) -> Result<Status> {
     let document = args.case.read_one()?;
     let mut session = args.case.session(document.case(), &mut Tokenizers::default())?;
-    let graph = session.graph(&GraphQuery { open: args.open.clone(), depth: args.depth })?;
+    let graph = session.graph(&GraphQuery { open: args.open.clone(), depth: args.depth, ..GraphQuery::default() })?;
     let text = match args.format {
-        Format::Svg | Format::Dot | Format::Json => terminal::json(&graph, false)?,
+        Format::Svg => graph.to_svg(),
+        Format::Dot => graph.to_dot(),
+        Format::Json => terminal::json(&graph, false)?,
     };
     writeln!(io::stdout(), "{}", text.trim_end())?;
     Ok(Status::Fine)

@@ -48,6 +48,7 @@ fn badge(backend: Backend) -> impl IntoView {
         Backend::Xgrammar => ("accent", "XGrammar"),
         Backend::Guidance => ("accent", "llguidance"),
         Backend::Outlines => ("warn", "Outlines"),
+        Backend::NotModelled => ("warn", "not modelled"),
         Backend::Error => ("bad", "HTTP 400"),
     };
     view! { <span class=format!("badge {tone}") data-testid="backend" data-backend=backend.name()>{label}</span> }

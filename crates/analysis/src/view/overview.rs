@@ -36,6 +36,8 @@ pub enum Backend {
     Outlines,
     /// vLLM refuses the request.
     Error,
+    /// The parser follows rules of its own, which are not modelled.
+    NotModelled,
 }
 
 impl Backend {
@@ -46,6 +48,7 @@ impl Backend {
             Backend::Guidance => "guidance",
             Backend::Outlines => "outlines",
             Backend::Error => "error",
+            Backend::NotModelled => "not_modelled",
         }
     }
 }
@@ -115,7 +118,7 @@ pub struct Marker {
     pub tokens: usize,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct VocabularyView {
     /// The width of a mask, padding included.

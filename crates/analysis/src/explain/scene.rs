@@ -1,0 +1,124 @@
+//! Everything that is known at a refused byte.
+
+use maskscope_matcher::{Automaton, State};
+
+use super::expected;
+use crate::cursor::Cursor;
+use crate::lead::Lead;
+use crate::source::Source;
+use crate::text::{any_of, name_or_quote};
+
+/// How much of what follows a refusal is read for its meaning.
+const LOOKAHEAD: usize = 4096;
+
+pub(super) struct Scene<'a> {
+    pub(super) source: &'a Source,
+    cursor: &'a mut Cursor,
+    /// The output, up to some way past the refusal.
+    pub(super) text: Vec<u8>,
+    /// The refused byte's place in `text`.
+    pub(super) at: usize,
+    pub(super) state: State,
+    /// What may come instead.
+    pub(super) leads: Vec<Lead<'a>>,
+    pub(super) may_stop: bool,
+}
+
+impl<'a> Scene<'a> {
+    /// The cursor stands before the refused token, with which `ahead` starts.
+    pub(super) fn new(source: &'a Source, cursor: &'a mut Cursor, ahead: &[u8], refused: usize) -> Option<Self> {
+        let text = [cursor.text(), &ahead[..ahead.len().min(refused + LOOKAHEAD)]].concat();
+        let at = cursor.text().len() + refused;
+        let (automaton, before_token) = cursor.state()?;
+        let state = automaton.run(before_token, &ahead[..refused]).ok()?;
+        let (leads, may_stop) = (source.leads(automaton, state), automaton.is_accepting(state));
+        Some(Self { source, cursor, text, at, state, leads, may_stop })
+    }
+
+    pub(super) fn byte(&self) -> u8 {
+        self.text[self.at]
+    }
+
+    pub(super) fn before(&self) -> &[u8] {
+        &self.text[..self.at]
+    }
+
+    /// From the refused byte on.
+    pub(super) fn ahead(&self) -> &[u8] {
+        &self.text[self.at..]
+    }
+
+    /// Whether the grammar has read nothing yet.
+    pub(super) fn is_at_start(&self) -> bool {
+        self.at == self.cursor.grammar_offset()
+    }
+
+    pub(super) fn is_gated(&self) -> bool {
+        self.cursor.reasoning.is_some()
+    }
+
+    pub(super) fn automaton(&mut self) -> Option<&mut Automaton> {
+        Some(self.cursor.matcher()?.automaton())
+    }
+
+    /// The state before an earlier byte.
+    pub(super) fn state_at(&mut self, offset: usize) -> Option<State> {
+        let token_start = self.cursor.text().len();
+        if offset < token_start {
+            return self.cursor.state_at_byte(offset);
+        }
+        let (automaton, state) = self.cursor.state()?;
+        automaton.run(state, &self.text[token_start..offset]).ok()
+    }
+
+    pub(super) fn leads_at(&mut self, offset: usize) -> Vec<Lead<'a>> {
+        let source = self.source;
+        self.state_at(offset)
+            .zip(self.automaton())
+            .map_or_else(Vec::new, |(state, automaton)| source.leads(automaton, state))
+    }
+
+    /// The leads that read the byte before `offset`.
+    pub(super) fn takers_before(&mut self, offset: usize) -> Vec<Lead<'a>> {
+        let Some(last) = offset.checked_sub(1) else { return Vec::new() };
+        let mut leads = self.leads_at(last);
+        leads.retain(|lead| lead.next.bytes.contains(self.text[last]));
+        leads
+    }
+
+    pub(super) fn expected(&self) -> Vec<String> {
+        expected::phrases(self.source, &self.leads, self.may_stop)
+    }
+
+    /// "`,` or `}`". Whitespace goes without saying, unless nothing else may come.
+    pub(super) fn instead(&self) -> String {
+        let mut phrases = self.expected();
+        if phrases.len() > 1 {
+            phrases.retain(|phrase| phrase != expected::WHITESPACE);
+        }
+        any_of(&phrases)
+    }
+
+    /// What was written instead: a word, a marker or one character.
+    pub(super) fn found(&self) -> String {
+        // A refusal in the middle of a character is about the whole of it.
+        let start = (self.at.saturating_sub(3)..=self.at).rfind(|&at| self.text[at] & 0xC0 != 0x80).unwrap_or(self.at);
+        let is_whole = first_character(&self.text[start..]).len() > self.at - start;
+        let ahead = &self.text[if is_whole { start } else { self.at }..];
+        let length = match ahead {
+            [b'<', ..] => ahead.iter().take(48).position(|&byte| byte == b'>').map(|end| end + 1),
+            _ => Some(ahead.iter().take_while(|&&byte| is_word(byte)).count()).filter(|&length| length > 0),
+        };
+        name_or_quote(length.map_or(first_character(ahead), |length| &ahead[..length]))
+    }
+}
+
+pub(super) fn is_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii()
+}
+
+/// The first character, or else the first byte.
+pub(super) fn first_character(bytes: &[u8]) -> &[u8] {
+    let character = bytes.utf8_chunks().next().and_then(|chunk| chunk.valid().chars().next());
+    &bytes[..character.map_or(bytes.len().min(1), char::len_utf8)]
+}

@@ -1,0 +1,236 @@
+//! One thing that may come next, with everything around it named.
+
+use std::ops::Range;
+
+use maskscope_grammar::{Expr, ExprId, Role};
+use maskscope_matcher::{Automaton, Expectation, State};
+use maskscope_serving::{Part, Place};
+
+use crate::source::{Segment, Source};
+use crate::text::quote;
+use crate::{Frame, Origin, pointer};
+
+/// An [`Expectation`] beside the source map.
+#[derive(Clone)]
+pub(crate) struct Lead<'a> {
+    source: &'a Source,
+    pub(crate) next: Expectation,
+}
+
+/// A declared key within the literal that holds it.
+pub(crate) struct Key {
+    pub(crate) name: String,
+    pub(crate) bytes: Range<usize>,
+}
+
+impl Source {
+    pub(crate) fn leads(&self, automaton: &Automaton, state: State) -> Vec<Lead<'_>> {
+        automaton.expected(state).into_iter().map(|next| Lead { source: self, next }).collect()
+    }
+
+    /// The leads that read `byte`, the most telling first.
+    pub(crate) fn takers(&self, automaton: &Automaton, state: State, byte: u8) -> Vec<Lead<'_>> {
+        let mut takers = self.leads(automaton, state);
+        takers.retain(|lead| lead.next.bytes.contains(byte));
+        takers.sort_by_key(|lead| (lead.is_free_text(), lead.is_whitespace()));
+        takers
+    }
+}
+
+/// Whether a piece with this role is, or shapes, one JSON value.
+pub(crate) fn is_value(role: Role) -> bool {
+    use Role::*;
+    matches!(
+        role,
+        Object
+            | Array
+            | String
+            | Integer
+            | Number
+            | Boolean
+            | Null
+            | Any
+            | Union
+            | Enum
+            | Constant
+            | Reference
+            | Pattern
+            | Format
+            | Length
+            | Range
+    )
+}
+
+impl<'a> Lead<'a> {
+    /// The piece itself, then those around it.
+    pub(crate) fn outwards(&self) -> impl DoubleEndedIterator<Item = ExprId> + Clone {
+        std::iter::once(self.next.expr).chain(self.next.stack.iter().rev().copied())
+    }
+
+    pub(crate) fn innermost(&self, roles: &[Role]) -> Option<ExprId> {
+        self.outwards().find(|&expr| roles.contains(&self.source.role(expr)))
+    }
+
+    /// The role of the nearest piece that has one.
+    pub(crate) fn role(&self) -> Role {
+        self.outwards().map(|expr| self.source.role(expr)).find(|&role| role != Role::Part).unwrap_or(Role::Part)
+    }
+
+    pub(crate) fn is_whitespace(&self) -> bool {
+        self.role() == Role::Whitespace
+    }
+
+    pub(crate) fn is_free_text(&self) -> bool {
+        self.role() == Role::FreeText
+    }
+
+    pub(crate) fn literal(&self) -> Option<&'a [u8]> {
+        self.source.literal(self.next.expr)
+    }
+
+    /// What is left of a literal.
+    pub(crate) fn rest(&self) -> Option<&'a [u8]> {
+        self.literal()?.get(self.next.offset..)
+    }
+
+    pub(crate) fn segments(&self) -> Vec<Segment> {
+        self.source.segments(self.next.expr)
+    }
+
+    pub(crate) fn place(&self) -> Option<Place> {
+        let segment = self.segments().into_iter().find(|segment| segment.bytes.contains(&self.next.offset));
+        segment.map(|segment| segment.place).or_else(|| self.outwards().find_map(|expr| self.source.place(expr)))
+    }
+
+    pub(crate) fn tool(&self) -> Option<usize> {
+        self.outwards().find_map(|expr| self.source.place(expr)?.tool)
+    }
+
+    /// The declared key that this lead spells.
+    pub(crate) fn key(&self) -> Option<Key> {
+        let literal = self.literal()?;
+        let name = match self.role() {
+            Role::Key => pointer::steps(&self.source.grammar.pointer(self.innermost(&[Role::Key])?)?).next_back()?,
+            Role::Text => self.source.property(*self.next.stack.last()?)?,
+            _ => return None,
+        };
+        let quoted = serde_json::Value::from(name.as_str()).to_string();
+        let is_framed = |bytes: &Range<usize>| {
+            literal[..bytes.start].last().is_none_or(|byte| b"\"=>".contains(byte))
+                && literal.get(bytes.end).is_none_or(|byte| b"\"><".contains(byte))
+        };
+        let bytes = [&quoted[1..quoted.len() - 1], &name].into_iter().find_map(|spelling| {
+            let starts = (0..=literal.len()).filter(|&start| literal[start..].starts_with(spelling.as_bytes()));
+            starts.map(|start| start..start + spelling.len()).find(is_framed)
+        })?;
+        Some(Key { name, bytes })
+    }
+
+    /// Whether this is the `{` or `[` of an object or array that has not begun.
+    fn opens_container(&self) -> bool {
+        let is_bracket = self.next.offset == 0 && matches!(self.literal(), Some([b'{' | b'[', ..]));
+        is_bracket && matches!(self.role(), Role::Punctuation | Role::Object | Role::Array)
+    }
+
+    /// The pieces that describe the value being read or about to begin, innermost first. There are none between values.
+    pub(crate) fn value_layers(&self) -> Vec<ExprId> {
+        let (mut layers, mut opening) = (Vec::new(), self.opens_container());
+        for expr in self.outwards() {
+            match self.source.role(expr) {
+                Role::Key | Role::ExtraKey => return Vec::new(),
+                Role::Object | Role::Array if !std::mem::take(&mut opening) => break,
+                Role::Property | Role::ExtraProperty | Role::Schema => break,
+                role if is_value(role) => layers.push(expr),
+                _ => {}
+            }
+        }
+        layers
+    }
+
+    /// The innermost object or array that has begun.
+    pub(crate) fn container(&self) -> Option<ExprId> {
+        let containers = self.outwards().filter(|&expr| matches!(self.source.role(expr), Role::Object | Role::Array));
+        containers.into_iter().nth(usize::from(self.opens_container()))
+    }
+
+    /// What a sentence calls the value that `inner`, one of this lead's pieces, stands for.
+    pub(crate) fn subject(&self, inner: ExprId) -> String {
+        let owner = self.tool().map(|tool| quote(self.source.tool_name(tool)));
+        match (self.path_to(inner), owner) {
+            (path, Some(tool)) if path.is_empty() => format!("the arguments of {tool}"),
+            (path, Some(tool)) => format!("{} of {tool}", quote(path)),
+            (path, None) if path.is_empty() => "the answer".into(),
+            (path, None) => quote(path),
+        }
+    }
+
+    /// Such as `address.lines[]`.
+    pub(crate) fn path_to(&self, inner: ExprId) -> String {
+        let around: Vec<_> = self.outwards().skip_while(|&expr| expr != inner).skip(1).collect();
+        let mut path = String::new();
+        for &expr in around.iter().rev() {
+            match (self.source.property(expr), self.source.role(expr)) {
+                (Some(key), _) => path += &format!(".{key}"),
+                (_, Role::ExtraProperty) => path += ".*",
+                (_, Role::Array) if !self.is_envelope(expr) => path += "[]",
+                _ => {}
+            }
+        }
+        path.strip_prefix('.').unwrap_or(&path).to_owned()
+    }
+
+    fn is_envelope(&self, expr: ExprId) -> bool {
+        self.source.place(expr).is_some_and(|place| !matches!(place.part, Part::Arguments | Part::Answer))
+    }
+
+    /// The call, the properties and the items around this lead, outermost first.
+    pub(crate) fn frames(&self) -> Vec<Frame> {
+        let mut frames = Vec::new();
+        if let Some(tool) = self.tool().and_then(|tool| self.source.decision().tools.get(tool)) {
+            frames.push(Frame { label: tool.name.clone(), pointer: Some(tool.pointer()) });
+        }
+        let place = self.place();
+        frames.extend(place.map(|place| Frame { label: place.part.label().into(), pointer: None }));
+        let container = self.container();
+        let begun = self.outwards().filter(|&expr| self.source.role(expr) != Role::Array || container.is_some());
+        for expr in begun.rev() {
+            let label = match (self.source.property(expr), self.source.role(expr)) {
+                (Some(key), _) => key,
+                (_, Role::ExtraProperty) => "other key".into(),
+                (_, Role::Array) if !self.is_envelope(expr) => "array".into(),
+                (_, Role::Rule) => self.rule_name(expr).unwrap_or("rule").into(),
+                _ => continue,
+            };
+            frames.push(Frame { label, pointer: self.source.request_pointer(expr) });
+        }
+        frames.dedup_by(|inner, outer| inner == outer && inner.label == "rule");
+        frames
+    }
+
+    fn rule_name(&self, expr: ExprId) -> Option<&'a str> {
+        match self.source.grammar.expr(expr) {
+            Expr::Rule { name, .. } => Some(name),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn origin(&self) -> Origin {
+        let place = self.place();
+        let part = place.as_ref().map(|place| place.part);
+        let value = self.value_layers().last().map(|&outermost| self.path_to(outermost));
+        let label = match (self.key(), value) {
+            (Some(key), _) => format!("key {}", quote(key.name)),
+            _ if self.is_whitespace() => "whitespace".into(),
+            (_, Some(path)) if !path.is_empty() => format!("value of {}", quote(path)),
+            _ if self.innermost(&[Role::ExtraKey]).is_some() => "undeclared key".into(),
+            _ if self.is_free_text() && part != Some(Part::Reasoning) => self.free_text_label(),
+            _ => part.map_or("answer", Part::label).into(),
+        };
+        Origin { pointer: place.and_then(|place| place.pointer), label }
+    }
+
+    fn free_text_label(&self) -> String {
+        let property = self.outwards().find_map(|expr| self.source.property(expr));
+        property.map_or("free text".into(), |key| format!("value of {}", quote(key)))
+    }
+}

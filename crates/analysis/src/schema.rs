@@ -1,0 +1,53 @@
+//! JSON Schema's own verdict, which owes nothing to the grammar.
+
+use jsonschema::{Draft, Validator};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::text;
+
+const MAX_VIOLATIONS: usize = 50;
+const MAX_MESSAGE_CHARACTERS: usize = 300;
+
+/// A compiled schema. Its draft is `$schema`'s, else 2020-12; `format` is not asserted, and no `$ref` is fetched.
+pub struct Schema(Validator);
+
+/// One way in which a value breaks a schema.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Violation {
+    pub keyword: String,
+    /// The keyword, in the schema.
+    pub schema_pointer: String,
+    /// The value, in the instance.
+    pub instance: String,
+    pub message: String,
+}
+
+impl Schema {
+    /// The error is what is wrong with the schema itself; its `instance` points into the schema.
+    pub fn new(schema: &Value) -> Result<Self, Violation> {
+        let draft = match Draft::Draft202012.detect(schema) {
+            Draft::Unknown => Draft::Draft202012,
+            known => known,
+        };
+        let options = jsonschema::options().with_draft(draft).should_validate_formats(false);
+        options.build(schema).map(Self).map_err(|error| Violation::of(&error))
+    }
+
+    /// The first violations; none if the value is valid.
+    pub fn check(&self, instance: &Value) -> Vec<Violation> {
+        self.0.iter_errors(instance).take(MAX_VIOLATIONS).map(|error| Violation::of(&error)).collect()
+    }
+}
+
+impl Violation {
+    fn of(error: &jsonschema::ValidationError<'_>) -> Self {
+        Self {
+            keyword: error.kind().keyword().to_owned(),
+            schema_pointer: error.schema_path().to_string(),
+            instance: error.instance_path().to_string(),
+            message: text::shorten(&error.to_string(), MAX_MESSAGE_CHARACTERS),
+        }
+    }
+}
