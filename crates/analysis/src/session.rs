@@ -229,7 +229,7 @@ fn second_engine(
         return Engine::Absent("vLLM gives this request to llguidance, which is not loaded.".into());
     };
     let (size, stop_tokens) = (binding.vocab_size, &binding.stop_tokens[..]);
-    let additional_properties = server.disable_additional_properties != Some(true);
+    let additional_properties = server.config().disable_additional_properties != Some(true);
     let binding = GuidanceBinding { vocabulary, size, stop_tokens, additional_properties };
     guidance.compile(guidance_source(constraint), binding).map(Engine::Guidance).unwrap_or_else(|error| {
         let notice = format!("llguidance gives no masks with this tokenizer: {error}");
