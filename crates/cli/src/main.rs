@@ -7,7 +7,6 @@ mod input;
 mod link;
 mod sample;
 mod terminal;
-mod tokenizers;
 mod trace;
 
 use std::io::{self, Write};
@@ -15,6 +14,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
+use maskscope_loader as tokenizers;
 
 const EXAMPLES: &str = "\
 Examples:

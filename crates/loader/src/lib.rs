@@ -1,4 +1,4 @@
-//! Finds a tokenizer by name and loads it once.
+//! Finds a tokenizer by name, on disk or on the hub, and loads it once. The native commands share it.
 
 mod hub;
 
@@ -14,13 +14,13 @@ use maskscope_vocab::{BUILTIN_NAME, MAX_FILE_BYTES, Vocabulary, content_hash};
 
 /// The tokenizers loaded so far. Failures are kept too, so that a thousand cases cause one download attempt.
 #[derive(Default)]
-pub(crate) struct Tokenizers {
+pub struct Tokenizers {
     loaded: HashMap<(String, PathBuf), Result<Tokenizer, String>>,
 }
 
 impl Tokenizers {
     /// `name` is `bytes`, a file or folder relative to `base`, or a model on the hub.
-    pub(crate) fn get(&mut self, name: &str, base: &Path) -> Result<Tokenizer> {
+    pub fn get(&mut self, name: &str, base: &Path) -> Result<Tokenizer> {
         let entry = self.loaded.entry((name.to_owned(), base.to_owned()));
         let loaded = entry.or_insert_with(|| load(name, base).map_err(|error| format!("{error:#}")));
         loaded.clone().map_err(|message| anyhow!(message))
@@ -28,7 +28,7 @@ impl Tokenizers {
 }
 
 /// Loads one tokenizer: see [`Tokenizers::get`].
-pub(crate) fn load(name: &str, base: &Path) -> Result<Tokenizer> {
+pub fn load(name: &str, base: &Path) -> Result<Tokenizer> {
     if name == BUILTIN_NAME {
         return Ok(Tokenizer::bytes());
     }
@@ -50,7 +50,7 @@ pub(crate) fn load(name: &str, base: &Path) -> Result<Tokenizer> {
 }
 
 /// The name under which others can find a tokenizer. Local files are named by their hash, not by their path.
-pub(crate) fn shared_name(name: &str, base: &Path) -> Result<String> {
+pub fn shared_name(name: &str, base: &Path) -> Result<String> {
     let path = base.join(name);
     if name == BUILTIN_NAME || !path.exists() {
         return Ok(name.to_owned());
