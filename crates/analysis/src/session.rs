@@ -64,7 +64,12 @@ impl Session {
                     let mapped = source.insert(Source::new(grammar, decision.clone(), request.clone()));
                     own_engine(mapped, &prepared, &binding, &mut overview)
                 }
-                Err(error) => no_grammar(&error, traced, &mut overview)?,
+                Err(error) => match lark_approximation(constraint, &mut overview) {
+                    Some(lark) => {
+                        second_engine(guidance, &lark, &server, &prepared.vocabulary, &binding, &mut overview)
+                    }
+                    None => no_grammar(&error, traced, &mut overview)?,
+                },
             },
             (serving::Backend::Guidance, Some(constraint)) => {
                 second_engine(guidance, constraint, &server, &prepared.vocabulary, &binding, &mut overview)
@@ -214,6 +219,14 @@ fn no_grammar(error: &maskscope_grammar::Error, decision: &Decision, overview: &
     let notice = format!("These masks are not modelled: {}{place}.", error.message);
     overview.not_modelled.push(notice.clone());
     Ok(Engine::Absent(notice))
+}
+
+/// A Lark grammar that we do not compile, marked as Lark for llguidance, whose masks then stand in.
+fn lark_approximation(constraint: &Constraint, overview: &mut Overview) -> Option<Constraint> {
+    let Constraint::Lark(text) = constraint else { return None };
+    let notice = "These masks are an approximation by llguidance. vLLM gives Lark to XGrammar, which may differ.";
+    overview.not_modelled.push(notice.to_owned());
+    Some(Constraint::Lark(format!("{text}\n%llguidance {{}}\n")))
 }
 
 fn second_engine(

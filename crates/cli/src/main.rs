@@ -5,6 +5,7 @@ mod export;
 mod graph;
 mod input;
 mod link;
+mod opinion;
 mod sample;
 mod terminal;
 mod trace;
@@ -43,6 +44,7 @@ enum Command {
     Graph(graph::Args),
     Sample(sample::Args),
     Export(export::Args),
+    Opinion(opinion::Args),
     Link(link::Args),
     /// Print a shell's completion script
     #[command(
@@ -80,6 +82,7 @@ fn run(command: Command) -> Result<Status> {
         Command::Graph(args) => graph::run(&args),
         Command::Sample(args) => sample::run(&args),
         Command::Export(args) => export::run(&args),
+        Command::Opinion(args) => opinion::run(&args),
         Command::Link(args) => link::run(&args),
         Command::Completions { shell } => print_completions(shell),
     }

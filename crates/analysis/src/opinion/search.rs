@@ -1,0 +1,174 @@
+//! Looks for texts that only one engine accepts.
+//!
+//! Both engines read the same bytes, breadth first. Where their next bytes differ, the engine that goes on finishes
+//! the text, and JSON Schema says who is right. llguidance shows no states, so a place is told apart by XGrammar's
+//! expectations together with llguidance's mask, and is visited a few times at most.
+
+use std::collections::VecDeque;
+
+use maskscope_grammar::ExprId;
+use maskscope_matcher::{Mask, State};
+use maskscope_serving::Constraint;
+use maskscope_vocab::TokenId;
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde_json::Value;
+
+use super::{Difference, Pair, Side, Subject};
+use crate::cursor::Engine;
+use crate::{Error, Schema, Session, text};
+
+const MAX_PLACES: usize = 3_000;
+const MAX_VISITS: usize = 2;
+const MAX_WITNESSES: usize = 120;
+const MAX_DIFFERENCES: usize = 24;
+
+/// A byte, or `None` for stopping, that one engine alone allows after `prefix`.
+struct Fork {
+    prefix: Vec<TokenId>,
+    next: Option<u8>,
+    side: Side,
+}
+
+pub(super) fn differences(
+    pair: &mut Pair,
+    subject: &Subject,
+    constraint: &Constraint,
+) -> Result<Vec<Difference>, Error> {
+    let schema = match constraint {
+        Constraint::Json { schema, .. } => Schema::new(schema).ok(),
+        _ => None,
+    };
+    let mut found: Vec<Difference> = Vec::new();
+    for fork in forks(pair)?.into_iter().take(MAX_WITNESSES) {
+        let Some(difference) = witness(pair, &fork, subject, schema.as_ref()) else { continue };
+        let repeats = |known: &Difference| {
+            let same_keyword = difference.schema_valid == Some(false) && known.pointer == difference.pointer;
+            known.allowed_by == difference.allowed_by && (same_keyword || known.message == difference.message)
+        };
+        if !found.iter().any(repeats) {
+            found.push(difference);
+        }
+    }
+    found.sort_by_key(|difference| difference.schema_valid != Some(false));
+    found.truncate(MAX_DIFFERENCES);
+    Ok(found)
+}
+
+/// The first fork of each kind at each piece of the grammar.
+fn forks(pair: &mut Pair) -> Result<Vec<Fork>, Error> {
+    let size = pair.llguidance.cursor.binding.vocab_size;
+    let stop = pair.llguidance.cursor.binding.stop_tokens[0];
+    let (Some((automaton, start)), Engine::Guidance(engine)) =
+        (pair.xgrammar.cursor.state(), &mut pair.llguidance.cursor.engine)
+    else {
+        return Ok(Vec::new());
+    };
+    let mut queue: VecDeque<(Vec<TokenId>, State)> = VecDeque::from([(Vec::new(), start)]);
+    let mut visits: FxHashMap<(Vec<(ExprId, usize)>, Vec<u32>), usize> = FxHashMap::default();
+    let (mut forks, mut kinds) = (Vec::new(), FxHashSet::default());
+    for _ in 0..MAX_PLACES {
+        let Some((prefix, state)) = queue.pop_front() else { break };
+        let mut words = vec![0; size.div_ceil(32)];
+        engine.fill_mask(&prefix, &mut words).map_err(Error::Guidance)?;
+        let expected: Vec<_> = automaton.expected(state).iter().map(|next| (next.expr, next.offset as usize)).collect();
+        let pieces: Vec<_> = expected.iter().map(|(expr, _)| *expr).collect();
+        let visited = visits.entry((expected, words.clone())).or_default();
+        *visited += 1;
+        if *visited > MAX_VISITS {
+            continue;
+        }
+        let mask = Mask::from_words(words, size);
+        let mut targets: Vec<(State, u8)> = Vec::new();
+        for next in readable_first().map(Some).chain([None]) {
+            let target = next.and_then(|byte| automaton.step(state, byte));
+            let by_xgrammar = if next.is_some() { target.is_some() } else { automaton.is_accepting(state) };
+            if by_xgrammar != mask.contains(next.map_or(stop, |byte| TokenId(byte.into()))) {
+                let side = if by_xgrammar { Side::Xgrammar } else { Side::Llguidance };
+                // Whitespace differs in the same way everywhere, and one example says so.
+                let place =
+                    if next.is_some_and(|byte| byte.is_ascii_whitespace()) { Vec::new() } else { pieces.clone() };
+                if kinds.insert((side, describe(next), place)) {
+                    forks.push(Fork { prefix: prefix.clone(), next, side });
+                }
+            } else if let Some((target, byte)) =
+                target.zip(next).filter(|(new, _)| targets.iter().all(|(old, _)| old != new))
+            {
+                targets.push((target, byte));
+            }
+        }
+        let is_forced = targets.len() == 1;
+        for (target, byte) in targets {
+            let longer = ([&prefix[..], &[TokenId(byte.into())]].concat(), target);
+            // Going straight on through a literal spares llguidance from rolling back.
+            if is_forced { queue.push_front(longer) } else { queue.push_back(longer) }
+        }
+    }
+    automaton.check_limits().map_err(|error| Error::Limit(error.to_string()))?;
+    Ok(forks)
+}
+
+/// Every byte, in the order in which they make good examples.
+fn readable_first() -> impl Iterator<Item = u8> {
+    let alphanumeric = (b'a'..=b'z').chain(b'1'..=b'9').chain([b'0']).chain(b'A'..=b'Z');
+    alphanumeric.chain((b' '..=0xF4).chain(0..b' ').filter(|byte| !byte.is_ascii_alphanumeric()))
+}
+
+fn describe(next: Option<u8>) -> String {
+    match next {
+        None => "stopping".to_owned(),
+        Some(b'\r') => "a carriage return".to_owned(),
+        Some(b' ' | b'\n' | b'\t') => "whitespace".to_owned(),
+        Some(b'0'..=b'9') => "a digit".to_owned(),
+        Some(byte) if byte.is_ascii_alphabetic() => "a letter".to_owned(),
+        Some(byte) if byte.is_ascii_control() => "a control character".to_owned(),
+        Some(0x80..) => "a character beyond ASCII".to_owned(),
+        Some(byte) if b"\"\\{}[],:-.".contains(&byte) => text::quote([byte]),
+        Some(_) => "punctuation".to_owned(),
+    }
+}
+
+/// The fork as a whole text, unless it leads to a dead end or to bytes that are no text.
+fn witness(pair: &mut Pair, fork: &Fork, subject: &Subject, schema: Option<&Schema>) -> Option<Difference> {
+    let session = if fork.side == Side::Xgrammar { &mut pair.xgrammar } else { &mut pair.llguidance };
+    let mut tokens = fork.prefix.clone();
+    tokens.extend(fork.next.map(|byte| TokenId(byte.into())));
+    tokens.extend(session.finish(&tokens).ok().filter(|rest| rest.complete)?.token_ids());
+    let text = String::from_utf8(session.bytes_of(&tokens)).ok()?;
+    let at = fork.prefix.len();
+    let span = text.floor_char_boundary(at)..text.ceil_char_boundary((at + 1).min(text.len()));
+
+    let name = fork.side.name();
+    let value = serde_json::from_str::<Value>(&text);
+    let violation = schema.zip(value.as_ref().ok()).and_then(|(schema, value)| schema.check(value).into_iter().next());
+    let schema_valid = schema.map(|_| value.is_ok() && violation.is_none());
+    let (message, place) = match (violation, &value) {
+        (Some(violation), _) => (
+            format!("Only {name} allows this, and `{}` forbids it: {}.", violation.keyword, violation.message),
+            violation.schema_pointer,
+        ),
+        (None, Err(_)) if schema.is_some() => (format!("Only {name} allows this, and it is not JSON."), String::new()),
+        (None, _) => {
+            let after_backslash = if text[..span.start].ends_with('\\') { " after a backslash" } else { "" };
+            let valid = if schema.is_some() { ", which the schema allows too" } else { "" };
+            let message = format!("Only {name} allows {}{after_backslash} here{valid}.", describe(fork.next));
+            (message, place_in_schema(&mut pair.xgrammar, &fork.prefix).unwrap_or_default())
+        }
+    };
+    Some(Difference {
+        allowed_by: fork.side,
+        text,
+        span,
+        schema_valid,
+        message,
+        pointer: subject.pointer.clone() + &place,
+    })
+}
+
+/// The pointer, within the schema, to what XGrammar expects after `prefix`.
+fn place_in_schema(session: &mut Session, prefix: &[TokenId]) -> Option<String> {
+    session.cursor.seek(prefix).ok()?;
+    let (automaton, state) = session.cursor.state()?;
+    let expr = automaton.expected(state).first()?.expr;
+    let pointer = automaton.grammar().pointer(expr)?;
+    Some(pointer.strip_prefix("/format/json_schema").unwrap_or(&pointer).to_owned())
+}
