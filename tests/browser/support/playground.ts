@@ -104,6 +104,13 @@ export class Playground {
     return { allowed, mask_crc32: Number(await count.getAttribute("data-crc")) };
   }
 
+  /** The link that Share copies. */
+  async link(): Promise<string> {
+    await this.get("share").click();
+    await this.click(/^Copy link/);
+    return this.clipboard();
+  }
+
   clipboard(): Promise<string> {
     return this.page.evaluate(() => navigator.clipboard.readText());
   }
@@ -115,8 +122,8 @@ export class Playground {
   }
 
   /** Fails on any serious or critical finding of axe-core in what is on show. */
-  async expectAccessible(): Promise<void> {
-    const { violations } = await new AxeBuilder({ page: this.page }).analyze();
+  async expectAccessible(within = "html"): Promise<void> {
+    const { violations } = await new AxeBuilder({ page: this.page }).include(within).analyze();
     const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
     const places = serious.flatMap(({ id, nodes }) => nodes.map((node) => `${id} at ${node.target}: ${node.failureSummary}`));
     expect(places).toEqual([]);

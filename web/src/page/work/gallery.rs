@@ -13,7 +13,22 @@ macro_rules! examples {
 }
 
 /// The page opens on the first.
-const EXAMPLES: &[&str] = &examples!["wrong-field-name",];
+const EXAMPLES: &[&str] = &examples![
+    "wrong-field-name",
+    "kimi-path",
+    "wrong-tool-name",
+    "off-by-default",
+    "tool-suppression",
+    "upgrade-to-0-31",
+    "whitespace-loop",
+    "masked-escapes",
+    "deepseek-xml",
+    "reasoning",
+    "key-order",
+    "prefix-pattern",
+    "ignored-keyword",
+    "hidden-400",
+];
 
 fn documents() -> impl Iterator<Item = Document> {
     EXAMPLES.iter().filter_map(|text| Document::parse(text).ok())

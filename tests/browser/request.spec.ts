@@ -1,0 +1,106 @@
+import { WEATHER, expect, hermesCall, maskscope, test, tool, weatherCase } from "./support/index.ts";
+
+const schema = { type: "object", properties: { city: { type: "string" } }, required: ["city"] };
+
+test("the page says what it recognized", async ({ playground }) => {
+  await playground.open(weatherCase());
+  const body = JSON.stringify({ tools: [WEATHER] });
+  const forms: [string | object, string][] = [
+    [{ messages: [], tools: [WEATHER] }, "a chat request (1 tool)"],
+    [[WEATHER], "OpenAI tools (1 tool)"],
+    [[{ type: "function", name: "find", parameters: schema }], "Responses form"],
+    [WEATHER, "one tool"],
+    [{ jsonrpc: "2.0", id: 1, result: { tools: [{ name: "find", inputSchema: schema }] } }, "an MCP tools/list reply"],
+    [[{ name: "find", input_schema: schema }], "Anthropic tools"],
+    [schema, "a JSON Schema"],
+    [{ type: "structural_tag", format: { type: "const_string", value: "hi" } }, "a structural tag"],
+    [`curl http://localhost:8000/v1/chat/completions -d '${body}'`, "a curl command"],
+    ["\uFEFF```python\r\n{'type': 'object', 'additionalProperties': False,}\r\n```\r\n", "a JSON Schema"],
+  ];
+  for (const [text, recognized] of forms) {
+    await playground.setRequest(text);
+    await expect(playground.get("reading")).toContainText(recognized);
+    await expect(playground.get("stale")).toBeHidden();
+  }
+});
+
+test("a vllm serve line sets the server, and leaves the request alone", async ({ playground, page }) => {
+  await playground.open(weatherCase());
+  const before = await playground.requestText();
+  const serve = "vllm serve HuggingFaceTB/SmolLM2-135M-Instruct --enable-auto-tool-choice";
+  await playground.setRequest(`${serve} \\\n  --tool-call-parser kimi_k2 --tool-strict-level function`);
+  await expect(page.getByLabel("Tool call parser")).toHaveValue("kimi_k2");
+  await expect(page.getByLabel("Strict level")).toHaveValue("function");
+  expect(await playground.requestText()).toBe(before);
+  await playground.click("Undo");
+  await expect(page.getByLabel("Tool call parser")).toHaveValue("hermes");
+
+  await playground.get("server").click();
+  await page.getByLabel("The command that starts your server").fill("ls -l");
+  await playground.click("Read it");
+  await expect(page.getByRole("dialog")).toContainText("not a vllm serve command");
+  await page.getByLabel("The command that starts your server").fill(`${serve} --tool-call-parser hermes --reasoning-parser qwen3`);
+  await playground.click("Read it");
+  await expect(page.getByLabel("--reasoning-parser")).toHaveValue("qwen3");
+});
+
+test("the further settings take effect", async ({ playground, page }) => {
+  await playground.open({ request: schema, outputs: [{ text: '{\n"city": "Oslo"}' }] });
+  await expect(playground.get("grammar-verdict")).toHaveText("accepted");
+  await playground.get("server").click();
+  await playground.choose("backend", "xgrammar");
+  await playground.choose("disable_any_whitespace", "on");
+  await expect(playground.get("grammar-verdict")).toHaveText("rejected");
+
+  await page.getByLabel("vocab_size").fill("lots");
+  await playground.press("Enter");
+  await expect(page.getByRole("dialog")).toContainText("vocab_size takes one whole number");
+  await page.getByLabel("vocab_size").fill("50,000");
+  await playground.press("Enter");
+  await expect(page.getByRole("heading", { name: /of 50,000 tokens/ })).toBeVisible();
+});
+
+test("the version picker offers each modelled release, and says what the masks follow", async ({ playground, page }) => {
+  await playground.open(weatherCase());
+  const versions = page.getByLabel("vLLM", { exact: true }).locator("option");
+  await expect(versions).toHaveText(["0.35", "0.31", "0.30", "0.28", "0.25"]);
+  await playground.get("reasons").click();
+  await expect(page.getByRole("dialog")).toContainText("XGrammar 0.2.9");
+  await expect(page.getByRole("dialog")).toContainText("name and arguments enforced");
+});
+
+test("the page says where vLLM ignores a field and where masks are not modelled", async ({ playground, page }) => {
+  await playground.open({ request: { guided_choice: ["yes", "no"] }, outputs: [{ text: "maybe" }] });
+  await expect(playground.get("warnings")).toContainText("0.12");
+  await playground.setRequest({ ...schema, patternProperties: { "^x": { type: "integer" } } });
+  await expect(playground.get("backend")).toHaveText("Outlines");
+  await expect(page.getByRole("region", { name: "Mask" })).toContainText("not modelled");
+  await expect(playground.get("strip")).toContainText("maybe");
+});
+
+test("an output can be token ids or a saved response", async ({ playground }) => {
+  const start = weatherCase();
+  const { token_ids } = JSON.parse(maskscope("trace", start, "--json", "--tokenizer", "bytes")).outputs[1];
+  await playground.open({ ...start, tokenizer: "bytes" });
+  await playground.setOutput(JSON.stringify(token_ids));
+  await playground.click("Read as token ids");
+  await expect(playground.get("output")).toHaveValue(hermesCall("get_weather", '{"city_name": "Oslo"}'));
+
+  const call = { type: "function", function: { name: "get_weather", arguments: '{"location": "Lima"}' } };
+  const response = { object: "chat.completion", choices: [{ message: { role: "assistant", tool_calls: [call] } }] };
+  await playground.paste(playground.get("output"), JSON.stringify(response));
+  await expect(playground.get("output")).toHaveValue(hermesCall("get_weather", '{"location": "Lima"}'));
+  await expect(playground.get("grammar-verdict")).toHaveText("accepted");
+});
+
+test("the tag and the EBNF can be exported", async ({ playground }) => {
+  await playground.open(weatherCase(), { view: "grammar" });
+  const tag = JSON.parse(await playground.downloaded(() => playground.click("Download")));
+  expect(tag.format.type).toBe("triggered_tags");
+  expect(tag.format.tags[0].begin).toContain("get_weather");
+  await playground.click("EBNF");
+  await playground.click("Copy");
+  expect(await playground.clipboard()).toMatch(/^root ::=/m);
+  await playground.setRequest([tool("free", {}, {})]);
+  await expect(playground.button("Copy")).toBeDisabled();
+});
