@@ -1,5 +1,7 @@
 //! Why a document did not compile.
 
+use crate::limits::{MAX_COUNT, MAX_DEPTH, MAX_SIZE};
+
 /// A failed compilation, with the place of its cause.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
@@ -23,4 +25,39 @@ pub enum ErrorKind {
     TooLarge,
     /// XGrammar takes this, but its masks are not modelled here.
     NotModelled,
+}
+
+/// An error that does not yet know its place in the document.
+#[derive(Debug)]
+pub(crate) struct Fault {
+    pub(crate) kind: ErrorKind,
+    pub(crate) offset: Option<usize>,
+    pub(crate) message: String,
+}
+
+impl Fault {
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, offset: None, message: message.into() }
+    }
+
+    /// A refusal at a byte of a text.
+    pub(crate) fn at(offset: usize, message: impl Into<String>) -> Self {
+        Self { kind: ErrorKind::Refused, offset: Some(offset), message: message.into() }
+    }
+
+    pub(crate) fn not_modelled(what: &str) -> Self {
+        Self::new(ErrorKind::NotModelled, format!("XGrammar accepts {what}, but its masks are not modelled"))
+    }
+
+    pub(crate) fn too_deep() -> Self {
+        Self::new(ErrorKind::TooLarge, format!("the nesting is deeper than the limit of {MAX_DEPTH} levels"))
+    }
+
+    pub(crate) fn too_big() -> Self {
+        Self::new(ErrorKind::TooLarge, format!("the grammar is larger than the limit of {MAX_SIZE} pieces"))
+    }
+
+    pub(crate) fn too_many() -> Self {
+        Self::new(ErrorKind::TooLarge, format!("a repetition count is larger than the limit of {MAX_COUNT}"))
+    }
 }

@@ -4,6 +4,7 @@
 
 use std::ops::{Range, RangeInclusive};
 
+use crate::class::CharClass;
 use crate::fate::{KeywordFate, Ruling};
 use crate::origin::{Origin, Places, Role};
 
@@ -45,22 +46,6 @@ pub enum Expr {
     Machine(Box<Machine>),
 }
 
-/// A set of characters, as the byte strings that spell them.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct CharClass {
-    pub negated: bool,
-    /// Code points.
-    pub ranges: Box<[RangeInclusive<u32>]>,
-}
-
-impl CharClass {
-    /// The spellings that match: each is one to four byte ranges, and none is a prefix of another.
-    pub fn spellings(&self) -> Vec<Vec<RangeInclusive<u8>>> {
-        let listed = |byte: &u8| self.ranges.iter().any(|range| range.contains(&u32::from(*byte)));
-        (0..0x80).filter(|byte| listed(byte) != self.negated).map(|byte| vec![byte..=byte]).collect()
-    }
-}
-
 /// Tokens named in a grammar, which a vocabulary later gives ids.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TokenSet {
@@ -98,6 +83,8 @@ pub struct Grammar {
     pub(crate) origins: Vec<Origin>,
     pub(crate) places: Places,
     pub(crate) rulings: Vec<Ruling>,
+    pub(crate) lookaheads: Vec<(ExprId, ExprId)>,
+    pub(crate) scans: Vec<crate::scan::Record>,
     pub(crate) root: ExprId,
 }
 
@@ -113,6 +100,21 @@ impl Grammar {
     /// Every expression, in the order of [`ExprId::index`].
     pub fn ids(&self) -> impl ExactSizeIterator<Item = ExprId> + use<> {
         (0..self.exprs.len() as u32).map(ExprId)
+    }
+
+    /// Rules that say what follows them, each with that expression.
+    ///
+    /// XGrammar trusts the claim when it computes a mask: a token that starts directly in the rule, and not in a rule
+    /// nested in it, may run past the rule's end only with bytes that agree with the expression. Where the claim is
+    /// false, such a token is masked although its bytes are in the language.
+    pub fn lookaheads(&self) -> &[(ExprId, ExprId)] {
+        &self.lookaheads
+    }
+
+    /// Whether some token is named by its text, which XGrammar refuses unless it is given a tokenizer.
+    pub fn names_tokens_by_text(&self) -> bool {
+        let by_text = |set: &TokenSet| set.tokens.iter().any(|token| matches!(token, TokenName::Text(_)));
+        self.exprs.iter().any(|expr| matches!(expr, Expr::Token(set) if by_text(set)))
     }
 
     /// What the expression is for.

@@ -61,18 +61,41 @@ macro_rules! departures {
 departures! {
     KeyOrder "key-order" Narrowed "Properties must come in the order of their declaration.";
     ClosedObject "closed-object" Narrowed "An object without `additionalProperties` takes no undeclared key.";
-    ClosedArray "closed-array" Narrowed "An array with `prefixItems` but no `items` takes no further item.";
+    ClosedArray "closed-array" Narrowed "An array without `items` takes no item beyond its `prefixItems`.";
     RequiredUndeclared "required-undeclared" Ignored "A required key that is not in `properties` is not required.";
     AnyOrder "any-order" Ignored "Under `any_order`, required keys may be missing and keys may repeat.";
+    RepeatedKeys "repeated-keys" Ignored "A repeated key counts towards `minProperties` each time.";
+    ExtraKeyNames "extra-key-names" Narrowed "Outside JSON, an undeclared key must be an identifier.";
+    AdditionalBesidePatterns "additional-beside-patterns" Narrowed
+        "With `patternProperties` but no `properties`, every key must match a pattern.";
+    PatternPropertiesOverlap "pattern-properties-overlap" Ignored
+        "A key need only fit one of `properties`, `patternProperties` and `additionalProperties`.";
+    PropertyNames "property-names-ignored" Ignored
+        "`propertyNames` is not applied to declared keys, nor beside `patternProperties`.";
+    AdditionalBesideNames "additional-beside-names" Ignored
+        "With `propertyNames` but no `properties`, `additionalProperties: false` is dropped.";
     LengthMasksEscapes "length-masks-escapes" Narrowed "A string with a length bound takes no backslash escape.";
+    LengthAllowsControls "length-allows-controls" Ignored
+        "A string with a length bound takes a raw tab or other control character, which is not JSON.";
+    LengthCountsFraming "length-counts-framing" Ignored
+        "An XML value's length bound counts framing newlines, skips padding, and runs over the closing marker.";
     LengthBesidePattern "length-beside-pattern" Ignored "A length bound is dropped beside `pattern` or `format`.";
+    LengthDropped "length-dropped" Ignored "A length bound is dropped beside `excludes`, and in the Gemma style.";
     PatternBesideFormat "pattern-beside-format" Ignored "`pattern` is dropped beside a known `format`.";
     UnanchoredPattern "unanchored-pattern" Narrowed "A pattern must match the whole string, anchored or not.";
+    PatternMasksEscapes "pattern-masks-escapes" Narrowed
+        "A string under a pattern takes no quote, backslash or control character, even escaped.";
+    PatternUnescaped "pattern-unescaped" Ignored
+        "This pattern is matched against the raw JSON text, so it lets through bare quotes or control characters.";
     Lookahead "lookahead-ignored" Ignored "A lookahead in a pattern is skipped.";
     UnknownFormat "unknown-format" Ignored "A `format` that XGrammar does not know allows any string.";
     NumberPrecision "number-precision" Narrowed "A bounded number has at most six decimals and no exponent.";
-    LiteralSpelling "literal-spelling" Narrowed "A `const` or `enum` value has one spelling, with no spaces or optional escapes.";
-    Sibling "sibling-ignored" Ignored "Beside `$ref`, `const`, `enum`, `anyOf`, `oneOf` or `allOf`, other keywords are dropped.";
+    MultipleOf "multiple-of-ignored" Ignored
+        "`multipleOf` holds only for integers, up to 1,024, with no range or one of at most 10,000 values.";
+    LiteralSpelling "literal-spelling" Narrowed
+        "A `const` or `enum` value has one spelling, with no spaces or optional escapes.";
+    Sibling "sibling-ignored" Ignored
+        "Beside `$ref`, `const`, `enum`, `anyOf`, `oneOf` or `allOf`, other keywords are dropped.";
     OneOf "one-of-as-any-of" Ignored "`oneOf` also accepts a value that fits several branches.";
     AllOf "all-of-ignored" Ignored "An `allOf` of several schemas accepts any value.";
     Untyped "untyped-keyword" Ignored "Without `type`, the keywords of a type are dropped.";
@@ -84,14 +107,16 @@ departures! {
 /// A fate, before its pointer is spelled out.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Ruling {
+    /// The subschema.
     pub(crate) place: Place,
+    pub(crate) keyword: Option<&'static str>,
     pub(crate) departure: Option<Departure>,
 }
 
 /// Spells out the rulings. A keyword with any departure is not also listed as enforced.
 pub(crate) fn list(rulings: &[Ruling], places: &Places) -> Vec<KeywordFate> {
-    let spelled = rulings.iter().map(|&Ruling { place, departure }| KeywordFate {
-        pointer: places.pointer(place),
+    let spelled = rulings.iter().map(|&Ruling { place, keyword, departure }| KeywordFate {
+        pointer: places.pointer(place) + &keyword.map(|keyword| format!("/{keyword}")).unwrap_or_default(),
         fate: departure.map_or(Fate::Enforced, Departure::fate),
         departure,
     });

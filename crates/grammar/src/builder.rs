@@ -1,0 +1,184 @@
+//! The arena that every front end writes into. It keeps the size and the depth within the limits.
+
+use crate::class::{CharClass, CharSet};
+use crate::error::{Error, ErrorKind, Fault};
+use crate::expr::{Expr, ExprId, Grammar, Machine, MachineState, TokenName, TokenSet};
+use crate::fate::Ruling;
+use crate::limits::{MAX_DEPTH, MAX_SIZE};
+use crate::origin::{Origin, Place, Places, Role};
+use crate::scan;
+
+pub(crate) const PART: Origin = Role::Part.anywhere();
+
+/// The first expression of every grammar, which matches no bytes.
+pub(crate) const EMPTY: ExprId = ExprId(0);
+
+#[derive(Default)]
+pub(crate) struct Builder {
+    exprs: Vec<Expr>,
+    origins: Vec<Origin>,
+    pub(crate) places: Places,
+    pub(crate) rulings: Vec<Ruling>,
+    pub(crate) lookaheads: Vec<(ExprId, ExprId)>,
+    pub(crate) scans: Vec<scan::Record>,
+    size: usize,
+    depth: usize,
+    /// The depth at which the count towards the limit last started.
+    base: usize,
+}
+
+impl Builder {
+    /// Makes a grammar of the expression that `root` writes.
+    pub(crate) fn build(root: impl FnOnce(&mut Builder) -> Result<ExprId, Error>) -> Result<Grammar, Error> {
+        let mut builder = Builder::default();
+        builder.exprs.reserve(128);
+        builder.origins.reserve(128);
+        builder.literal("", PART);
+        let root = root(&mut builder)?;
+        builder.spend(0, Place::ROOT)?;
+        let Builder { exprs, origins, places, rulings, lookaheads, scans, .. } = builder;
+        Ok(Grammar { exprs, origins, places, rulings, lookaheads, scans, root })
+    }
+
+    pub(crate) fn push(&mut self, expr: Expr, origin: Origin) -> ExprId {
+        self.size += 1;
+        self.exprs.push(expr);
+        self.origins.push(origin);
+        ExprId(self.exprs.len() as u32 - 1)
+    }
+
+    pub(crate) fn literal(&mut self, text: impl Into<Vec<u8>>, origin: Origin) -> ExprId {
+        let bytes = text.into().into_boxed_slice();
+        self.size += bytes.len() / 64;
+        self.push(Expr::Literal(bytes), origin)
+    }
+
+    pub(crate) fn class(&mut self, set: &CharSet, origin: Origin) -> ExprId {
+        self.push(Expr::Class(CharClass::of(set, false)), origin)
+    }
+
+    pub(crate) fn tokens(&mut self, tokens: Vec<TokenName>, negated: bool, origin: Origin) -> ExprId {
+        self.size += tokens.len();
+        self.push(Expr::Token(TokenSet { negated, tokens: tokens.into() }), origin)
+    }
+
+    pub(crate) fn sequence(&mut self, parts: impl Into<Box<[ExprId]>>, origin: Origin) -> ExprId {
+        self.push(Expr::Sequence(parts.into()), origin)
+    }
+
+    pub(crate) fn choice(&mut self, alternatives: impl Into<Box<[ExprId]>>, origin: Origin) -> ExprId {
+        self.push(Expr::Choice(alternatives.into()), origin)
+    }
+
+    /// A sequence with no origin, or its only part.
+    pub(crate) fn join(&mut self, parts: Vec<ExprId>) -> ExprId {
+        match parts[..] {
+            [] => EMPTY,
+            [only] => only,
+            _ => self.sequence(parts, PART),
+        }
+    }
+
+    /// A choice with no origin, or its only alternative.
+    pub(crate) fn either(&mut self, alternatives: Vec<ExprId>) -> ExprId {
+        if let [only] = alternatives[..] { only } else { self.choice(alternatives, PART) }
+    }
+
+    pub(crate) fn repeat(&mut self, body: ExprId, min: u32, max: Option<u32>, origin: Origin) -> ExprId {
+        self.push(Expr::Repeat { body, min, max }, origin)
+    }
+
+    pub(crate) fn star(&mut self, body: ExprId) -> ExprId {
+        self.repeat(body, 0, None, PART)
+    }
+
+    pub(crate) fn optional(&mut self, body: ExprId) -> ExprId {
+        self.repeat(body, 0, Some(1), PART)
+    }
+
+    /// Gives a shared piece an origin at one of its uses.
+    pub(crate) fn label(&mut self, piece: ExprId, origin: Origin) -> ExprId {
+        self.sequence([piece], origin)
+    }
+
+    pub(crate) fn machine(&mut self, states: Vec<MachineState>, origin: Origin) -> ExprId {
+        self.size += states.iter().map(|state| 1 + state.bytes.len() / 4 + state.calls.len() / 4).sum::<usize>();
+        self.push(Expr::Machine(Box::new(Machine { states })), origin)
+    }
+
+    /// A rule that may be used before [`Builder::define`] gives it a body.
+    pub(crate) fn declare(&mut self, name: &str, origin: Origin) -> ExprId {
+        self.push(Expr::Rule { name: name.into(), body: EMPTY }, origin)
+    }
+
+    pub(crate) fn define(&mut self, rule: ExprId, definition: ExprId) {
+        if let Expr::Rule { body, .. } = &mut self.exprs[rule.index()] {
+            *body = definition;
+        }
+    }
+
+    pub(crate) fn rule(&mut self, name: &str, body: ExprId, origin: Origin) -> ExprId {
+        self.push(Expr::Rule { name: name.into(), body }, origin)
+    }
+
+    pub(crate) fn set_origin(&mut self, id: ExprId, origin: Origin) {
+        self.origins[id.index()] = origin;
+    }
+
+    pub(crate) fn forget_places_since(&mut self, first: ExprId) {
+        self.origins[first.index()..].iter_mut().for_each(|origin| origin.place = None);
+    }
+
+    pub(crate) fn expr(&self, id: ExprId) -> &Expr {
+        &self.exprs[id.index()]
+    }
+
+    /// Counts work that is about to be done against the size limit.
+    pub(crate) fn spend(&mut self, amount: usize, place: Place) -> Result<(), Error> {
+        self.size = self.size.saturating_add(amount);
+        if self.size > MAX_SIZE { Err(self.error(place, Fault::too_big())) } else { Ok(()) }
+    }
+
+    /// Goes one level deeper. Pair it with [`Builder::leave`], except on the way out with an error.
+    pub(crate) fn enter(&mut self, place: Place) -> Result<(), Error> {
+        self.depth += 1;
+        if self.depth - self.base > MAX_DEPTH {
+            Err(self.error(place, Fault::too_deep()))
+        } else {
+            self.spend(1, place)
+        }
+    }
+
+    pub(crate) fn leave(&mut self) {
+        self.depth -= 1;
+    }
+
+    /// Starts the count towards the depth limit afresh. The caller keeps the stack bounded, and passes the result to
+    /// [`Builder::resume_depth`].
+    pub(crate) fn restart_depth(&mut self) -> usize {
+        std::mem::replace(&mut self.base, self.depth)
+    }
+
+    pub(crate) fn resume_depth(&mut self, base: usize) {
+        self.base = base;
+    }
+
+    pub(crate) fn depth(&self) -> usize {
+        self.depth
+    }
+
+    pub(crate) fn error(&self, place: Place, Fault { kind, offset, message }: Fault) -> Error {
+        let offset = self.places.span(place).map(|span| span.start).or(offset);
+        Error { kind, pointer: self.places.pointer(place), offset, message }
+    }
+
+    pub(crate) fn refuse(&self, place: Place, message: impl Into<String>) -> Error {
+        self.error(place, Fault::new(ErrorKind::Refused, message))
+    }
+
+    /// Refuses the member `key` of the object at `place`.
+    pub(crate) fn refuse_key(&mut self, place: Place, key: &str, complaint: &str) -> Error {
+        let place = self.places.key(place, key);
+        self.refuse(place, format!("`{key}` {complaint}"))
+    }
+}

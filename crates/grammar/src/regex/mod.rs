@@ -1,0 +1,139 @@
+//! Regular expressions. XGrammar has two dialects, which share a tree here.
+//!
+//! The [`expanded`] dialect is rewritten as EBNF, and serves a bare regex, the `regex` format and XML values. The
+//! [`automaton`] dialect serves the `Regex` macro and most patterns of JSON strings. Both match the whole text.
+
+pub(crate) mod automaton;
+pub(crate) mod expanded;
+pub(crate) mod filter;
+
+use crate::builder::{Builder, PART};
+use crate::class::{CharClass, CharSet, push_utf8};
+use crate::error::Error;
+use crate::expr::{Expr, ExprId};
+use crate::origin::{Place, Role};
+
+#[derive(Clone, Debug)]
+pub(crate) enum Regex {
+    Chars(CharSet),
+    Sequence(Vec<Regex>),
+    Choice(Vec<Regex>),
+    Repeat { body: Box<Regex>, min: u32, max: Option<u32> },
+}
+
+/// Compiles a bare regex, or the `pattern` of a `regex` format.
+pub(crate) fn compile(builder: &mut Builder, pattern: &str, place: Place) -> Result<ExprId, Error> {
+    let regex = expanded::parse(pattern).map_err(|fault| builder.error(place, fault))?;
+    let body = regex.write(builder, false);
+    Ok(builder.label(body, place.with(Role::Regex)))
+}
+
+impl Regex {
+    /// Parses one of this crate's own patterns.
+    pub(crate) fn fixed(pattern: &str) -> Regex {
+        automaton::parse(pattern, automaton::Flags::default()).expect("built-in patterns are valid").regex
+    }
+
+    fn alternatives(mut branches: Vec<Vec<Regex>>) -> Regex {
+        if branches.len() == 1 {
+            Regex::Sequence(branches.remove(0))
+        } else {
+            Regex::Choice(branches.into_iter().map(Regex::Sequence).collect())
+        }
+    }
+
+    /// Writes the regex with no origin of its own. See [`CharClass::overlong`].
+    pub(crate) fn write(&self, builder: &mut Builder, overlong: bool) -> ExprId {
+        match self {
+            Regex::Chars(set) => builder.push(Expr::Class(CharClass::of(set, overlong)), PART),
+            Regex::Sequence(parts) => {
+                let mut written = Vec::new();
+                for run in parts.chunk_by(|left, right| left.only_char().and(right.only_char()).is_some()) {
+                    let mut text = Vec::new();
+                    run.iter().filter_map(Regex::only_char).for_each(|char| push_utf8(&mut text, char));
+                    written.push(if text.is_empty() {
+                        run[0].write(builder, overlong)
+                    } else {
+                        builder.literal(text, PART)
+                    });
+                }
+                builder.join(written)
+            }
+            Regex::Choice(branches) => {
+                let written = branches.iter().map(|branch| branch.write(builder, overlong)).collect();
+                builder.either(written)
+            }
+            Regex::Repeat { body, min, max } => {
+                let body = body.write(builder, overlong);
+                builder.repeat(body, *min, *max, PART)
+            }
+        }
+    }
+
+    fn only_char(&self) -> Option<u32> {
+        if let Regex::Chars(set) = self { set.only() } else { None }
+    }
+
+    /// Removes the characters that JSON would have to escape, and says whether there were any.
+    pub(crate) fn drop_escaped(&mut self) -> bool {
+        match self {
+            Regex::Chars(set) => {
+                let escaped = [(0, 0x1f), (0x22, 0x22), (0x5c, 0x5c)];
+                let meets =
+                    |&(first, last): &(u32, u32)| escaped.iter().any(|&(low, high)| first <= high && last >= low);
+                let found = set.ranges().iter().any(meets);
+                if found {
+                    *set = set.without(&CharSet::new(escaped.to_vec()));
+                }
+                found
+            }
+            Regex::Sequence(parts) | Regex::Choice(parts) => {
+                parts.iter_mut().map(Regex::drop_escaped).filter(|&found| found).count() > 0
+            }
+            Regex::Repeat { body, .. } => body.drop_escaped(),
+        }
+    }
+
+    pub(crate) fn matches_something(&self) -> bool {
+        match self {
+            Regex::Chars(set) => !set.ranges().is_empty(),
+            Regex::Sequence(parts) => parts.iter().all(Regex::matches_something),
+            Regex::Choice(branches) => branches.iter().any(Regex::matches_something),
+            Regex::Repeat { body, min, .. } => *min == 0 || body.matches_something(),
+        }
+    }
+}
+
+/// The characters of `\d`, `\w` or `\s`, or for a capital letter, all the others.
+fn shorthand(letter: char) -> Option<CharSet> {
+    let ranges: &[(char, char)] = match letter.to_ascii_lowercase() {
+        'd' => &[('0', '9')],
+        'w' => &[('0', '9'), ('A', 'Z'), ('_', '_'), ('a', 'z')],
+        's' => &[
+            ('\t', '\r'),
+            (' ', ' '),
+            ('\u{a0}', '\u{a0}'),
+            ('\u{1680}', '\u{1680}'),
+            ('\u{2000}', '\u{200a}'),
+            ('\u{2028}', '\u{2029}'),
+            ('\u{202f}', '\u{202f}'),
+            ('\u{205f}', '\u{205f}'),
+            ('\u{3000}', '\u{3000}'),
+            ('\u{feff}', '\u{feff}'),
+        ],
+        _ => return None,
+    };
+    let set = CharSet::new(ranges.iter().map(|&(first, last)| (first.into(), last.into())).collect());
+    Some(if letter.is_ascii_uppercase() { set.complement() } else { set })
+}
+
+/// Why neither dialect takes an escape, if it is one of those.
+fn unsupported_escape(letter: char) -> Option<String> {
+    let feature = match letter {
+        '1'..='9' | 'k' => "backreferences",
+        'p' | 'P' => "Unicode properties",
+        'b' | 'B' => "word boundaries",
+        _ => return None,
+    };
+    Some(format!("{feature} (`\\{letter}`) are not supported"))
+}

@@ -1,0 +1,92 @@
+//! The declared properties of an object in their order, then any undeclared ones, within bounds on their number.
+
+use rustc_hash::FxHashMap;
+
+use super::Compiler;
+use super::node::Count;
+use crate::builder::{EMPTY, PART};
+use crate::error::Error;
+use crate::expr::{ExprId, MachineState};
+use crate::origin::Place;
+
+pub(super) struct Members {
+    /// Each property, and whether it is required.
+    pub(super) declared: Vec<(ExprId, bool)>,
+    pub(super) extra: Option<ExprId>,
+    pub(super) separator: ExprId,
+    pub(super) count: Count,
+}
+
+/// A state of the machine.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Position {
+    /// The first declared property that may still come.
+    next: usize,
+    /// How many members are written, as far as the bounds can tell the difference.
+    written: u32,
+    /// Whether a member comes next, and not a separator or the end.
+    due: bool,
+}
+
+impl Compiler<'_, '_> {
+    /// One or more members, unless the bounds allow none.
+    pub(super) fn members(&mut self, mut members: Members, place: Place) -> Result<Option<ExprId>, Error> {
+        let total = members.declared.len();
+        let mut required_from = vec![0; total + 1];
+        for (index, &(_, required)) in members.declared.iter().enumerate().rev() {
+            required_from[index] = required_from[index + 1] + u32::from(required);
+        }
+        members.count.max = members.count.max.filter(|&max| members.extra.is_some() || (max as usize) < total);
+        if required_from[0] as usize == total && members.extra.is_none() {
+            let parts = members.declared.iter().flat_map(|&(property, _)| [members.separator, property]);
+            return Ok(Some(self.builder.join(parts.skip(1).collect())));
+        }
+        self.machine(&members, &required_from, place)
+    }
+
+    fn machine(&mut self, members: &Members, required_from: &[u32], place: Place) -> Result<Option<ExprId>, Error> {
+        let &Members { ref declared, extra, separator, count } = members;
+        let can_end = |next: usize, written: u32| {
+            let enough = extra.is_some() || written as usize + declared.len() - next >= count.min as usize;
+            enough && count.max.is_none_or(|max| written + required_from[next] <= max)
+        };
+        let can_add = |next: usize, written: u32| {
+            can_end(next, written) && count.max != Some(written) && (next < declared.len() || extra.is_some())
+        };
+        if !can_add(0, 0) {
+            return Ok(None);
+        }
+        let end = Position { next: usize::MAX, written: 0, due: false };
+        let mut found = vec![Position { next: 0, written: 0, due: true }];
+        let mut ids = FxHashMap::default();
+        let mut states = Vec::with_capacity(2 * declared.len() + 2);
+        while let Some(&here @ Position { next, written, due }) = found.get(states.len()) {
+            self.builder.spend(1, place)?;
+            let moves = match (declared.get(next), extra) {
+                _ if here == end => [None, None],
+                _ if !due => [can_add(next, written).then_some((separator, Position { due: true, ..here })), None],
+                (Some(&(property, required)), _) => {
+                    let counted = (written + 1).min(count.max.unwrap_or(count.min));
+                    let (after, skipped) = (
+                        Position { next: next + 1, written: counted, due: false },
+                        Position { next: next + 1, ..here },
+                    );
+                    let may_skip = !required && can_add(next + 1, written);
+                    [can_end(next + 1, written + 1).then_some((property, after)), may_skip.then_some((EMPTY, skipped))]
+                }
+                (None, extra) => [extra.map(|extra| (self.run(extra, separator, count.after(written)), end)), None],
+            };
+            let calls = moves.into_iter().flatten().map(|(read, to)| {
+                let id = *ids.entry(to).or_insert_with(|| {
+                    found.push(to);
+                    found.len() as u32 - 1
+                });
+                (read, id)
+            });
+            let calls = calls.collect();
+            let accepting = here == end || (!due && required_from[next] == 0 && written >= count.min);
+            states.push(MachineState { accepting, bytes: Vec::new(), calls });
+        }
+        Ok(Some(self.builder.machine(states, PART)))
+    }
+}

@@ -1,0 +1,123 @@
+//! `$ref`. Each target is written once for each syntax that it appears in.
+//!
+//! Targets are written where they are first met, as in XGrammar, since the order decides what a bare object means.
+//! Only when the stack is already deep do they wait their turn, so that a chain may be of any length.
+
+use std::borrow::Cow;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde_json::Value;
+
+use super::keywords::Keyword;
+use super::node::{Kind, Node};
+use super::{Compiler, Form, Syntax};
+use crate::error::Error;
+use crate::expr::ExprId;
+use crate::fate::Departure;
+use crate::origin::{Place, Role};
+
+/// Past this depth a target waits, so the stack never holds more than this and one whole subschema.
+const WAIT_DEPTH: usize = 48;
+
+#[derive(Default)]
+pub(super) struct Targets<'a> {
+    rules: FxHashMap<(&'a str, Syntax, Form), ExprId>,
+    waiting: Vec<Target<'a>>,
+    /// The URIs that are known to lead to something other than a `$ref`.
+    grounded: FxHashSet<&'a str>,
+}
+
+struct Target<'a> {
+    rule: ExprId,
+    schema: &'a Value,
+    place: Place,
+    syntax: Syntax,
+    form: Form,
+}
+
+impl<'a> Compiler<'a, '_> {
+    pub(super) fn reference(&mut self, uri: &'a str, at: Place, syntax: Syntax, form: Form) -> Result<ExprId, Error> {
+        let rule = if !is_local(uri) {
+            self.depart(at, Keyword::Ref, Departure::ExternalRef);
+            self.write(&Node { place: at, kind: Kind::Any }, syntax, form)?
+        } else if let Some(&rule) = self.targets.rules.get(&(uri, syntax, form)) {
+            rule
+        } else {
+            self.target(uri, at, syntax, form)?
+        };
+        let place = self.builder.places.key(at, Keyword::Ref.name());
+        Ok(self.builder.label(rule, place.with(Role::Reference)))
+    }
+
+    fn target(&mut self, uri: &'a str, at: Place, syntax: Syntax, form: Form) -> Result<ExprId, Error> {
+        let schema = find(self.root, uri);
+        let schema =
+            schema.ok_or_else(|| self.refuse(at, Keyword::Ref, &format!("names `{uri}`, which does not exist")))?;
+        self.ground(uri, at)?;
+        let place = steps(uri).iter().fold(self.root_place, |place, step| self.builder.places.key(place, step));
+        let name = uri.rsplit('/').next().filter(|&name| name != "#").unwrap_or("schema");
+        let rule = self.builder.declare(name, place.with(Role::Part));
+        self.targets.rules.insert((uri, syntax, form), rule);
+        let target = Target { rule, schema, place, syntax, form };
+        if self.builder.depth() < WAIT_DEPTH {
+            self.define(target)?;
+        } else {
+            self.targets.waiting.push(target);
+        }
+        Ok(rule)
+    }
+
+    pub(super) fn define_waiting(&mut self) -> Result<(), Error> {
+        while let Some(target) = self.targets.waiting.pop() {
+            self.define(target)?;
+        }
+        Ok(())
+    }
+
+    fn define(&mut self, Target { rule, schema, place, syntax, form }: Target<'a>) -> Result<(), Error> {
+        let depth = self.builder.restart_depth();
+        let node = self.read(schema, place)?;
+        self.close_later_bares(&node, syntax);
+        let body = self.write_closed(&node, syntax, form)?;
+        self.builder.define(rule, body);
+        self.builder.resume_depth(depth);
+        Ok(())
+    }
+
+    /// Refuses a `$ref` that leads only to other `$ref`s.
+    fn ground(&mut self, first: &'a str, at: Place) -> Result<(), Error> {
+        let mut chain = FxHashSet::default();
+        let mut next = Some(first);
+        while let Some(uri) = next.filter(|uri| !self.targets.grounded.contains(uri)) {
+            if !chain.insert(uri) {
+                return Err(self.refuse(at, Keyword::Ref, &format!("is circular: `{uri}` leads only back to itself")));
+            }
+            next = find(self.root, uri).and_then(|target| target.get("$ref")?.as_str());
+        }
+        self.targets.grounded.extend(chain);
+        Ok(())
+    }
+}
+
+fn is_local(uri: &str) -> bool {
+    uri == "#" || uri.starts_with("#/")
+}
+
+pub(super) fn find<'a>(root: &'a Value, uri: &str) -> Option<&'a Value> {
+    if !is_local(uri) {
+        return None;
+    }
+    steps(uri).iter().try_fold(root, |value, step| match value {
+        Value::Array(items) => items.get(step.parse::<usize>().ok().filter(|index| index.to_string() == *step)?),
+        _ => value.get(&**step),
+    })
+}
+
+/// The keys of a local URI. It is percent-decoded before it is split.
+fn steps(uri: &str) -> Vec<Cow<'_, str>> {
+    if !uri.contains(['%', '~']) {
+        return uri.split('/').skip(1).map(Cow::from).collect();
+    }
+    let decoded = percent_encoding::percent_decode_str(uri).decode_utf8_lossy();
+    decoded.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~").into()).collect()
+}
