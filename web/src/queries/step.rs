@@ -56,9 +56,13 @@ impl Query for Explain {
 
     fn answer(self, desk: &mut Desk) -> Result<Explained, Failure> {
         let prefix = desk.prefix(self.0)?;
-        let next = desk.trace(self.0.output)?.token_ids.get(prefix.len()).copied();
+        let trace = desk.trace(self.0.output)?;
+        let next = trace.token_ids.get(prefix.len()).copied();
+        // The trace's own explanation has seen the text after the token, so it can name the whole key or value.
+        let refusal = trace.explanation.clone().filter(|_| trace.refused_step() == Some(prefix.len()));
         let session = desk.session()?;
-        Ok(Explained { step: session.step(&prefix)?, token: next.map(|id| session.why(&prefix, id)).transpose()? })
+        let token = next.map(|id| refusal.map_or_else(|| session.why(&prefix, id), Ok)).transpose()?;
+        Ok(Explained { step: session.step(&prefix)?, token })
     }
 }
 
