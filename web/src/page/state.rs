@@ -33,6 +33,8 @@ pub(crate) struct App {
     pub(crate) lesson: RwSignal<Option<String>>,
     /// The part of the request under the mouse, in whichever view, as a JSON Pointer. See [`App::is_lit`].
     pub(crate) hovered: RwSignal<Option<String>>,
+    /// The part of the family's format under the mouse, by its label. It has no place in the request.
+    pub(crate) hovered_part: RwSignal<Option<String>>,
 
     /// What the text was recognized as, or why it cannot be read. `None` before the first answer.
     pub(crate) reading: RwSignal<Option<Result<String, SyntaxError>>>,
@@ -78,6 +80,7 @@ impl App {
             view: RwSignal::default(),
             lesson: RwSignal::default(),
             hovered: RwSignal::default(),
+            hovered_part: RwSignal::default(),
             reading: RwSignal::default(),
             failure: RwSignal::default(),
             overview: RwSignal::default(),

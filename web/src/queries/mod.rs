@@ -1,6 +1,7 @@
 //! Everything that the page can ask the worker. To add a question, implement [`Query`] and list it in `dispatch`.
 
 pub mod case;
+pub mod graph;
 pub mod source;
 pub mod step;
 
@@ -43,6 +44,8 @@ pub(crate) fn dispatch(name: &str, body: &str, desk: &mut Desk) -> Response {
         case::LoadTokenizer,
         case::Open,
         case::Ping,
+        graph::Draw,
+        graph::Position,
         source::Locate,
         source::PointerAt,
         step::Explain,

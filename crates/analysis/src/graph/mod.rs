@@ -40,7 +40,7 @@ impl Session {
             session.cursor.seek(prefix)?;
             let stack = session.surroundings().0;
             let point = session.cursor.point();
-            let (mut walk, _) = session.walk(drawing);
+            let mut walk = session.walk(drawing);
             let current = match (point, &session.source, session.cursor.state()) {
                 (Point::At(_), Some(source), Some((automaton, state))) => walk.current(source, automaton, state),
                 _ => drawing.outline.reasoning.into_iter().collect(),
@@ -50,30 +50,17 @@ impl Session {
         })
     }
 
-    /// For each token up to the first masked one, the node of [`Session::graph`] that reads it.
-    pub fn graph_tokens(&mut self, query: &GraphQuery, tokens: &[TokenId]) -> Result<Vec<Option<usize>>, Error> {
-        self.with_drawing(query, |session, drawing| {
-            session.cursor.follow(tokens)?;
-            Ok(session.walk(drawing).1)
-        })
-    }
-
     /// Follows the cursor's tokens through a drawing.
-    fn walk<'a>(&mut self, drawing: &'a Drawing) -> (Walk<'a>, Vec<Option<usize>>) {
+    fn walk<'a>(&mut self, drawing: &'a Drawing) -> Walk<'a> {
         let mut walk = Walk::new(&drawing.outline, &drawing.graph);
-        let steps = 0..self.cursor.tokens().len();
-        let read = |step: usize| {
+        drawing.outline.reasoning.inspect(|&node| walk.enter(node));
+        for step in 0..self.cursor.tokens().len() {
             let bytes = self.prepared.vocabulary.bytes(self.cursor.tokens()[step]);
-            match (self.cursor.point_at(step), self.cursor.point_at(step + 1)) {
-                (_, Point::Stopped) => Some(walk.enter(drawing.outline.end)),
-                (Point::At(state), _) => {
-                    walk.read(self.source.as_ref()?, self.cursor.matcher()?.automaton(), state, bytes)
-                }
-                _ => drawing.outline.reasoning.map(|node| walk.enter(node)),
+            if let (Point::At(state), Some(source), Some(matcher)) = (self.cursor.point_at(step), &self.source, self.cursor.matcher()) {
+                walk.read(source, matcher.automaton(), state, bytes);
             }
-        };
-        let nodes = steps.map(read).collect();
-        (walk, nodes)
+        }
+        walk
     }
 
     fn with_drawing<T>(

@@ -57,31 +57,19 @@ impl<'a> Walk<'a> {
         }
     }
 
-    pub(super) fn enter(&mut self, node: usize) -> usize {
+    pub(super) fn enter(&mut self, node: usize) {
         let is_state = matches!(self.inner, Some((owner, _)) if owner != node);
         if node != self.here || is_state {
             self.moves.insert((self.here, node));
         }
         self.here = node;
-        node
     }
 
-    /// Reads one token, and gives the node that takes the telling part of it.
-    pub(super) fn read(
-        &mut self,
-        source: &Source,
-        automaton: &mut Automaton,
-        mut state: State,
-        bytes: &[u8],
-    ) -> Option<usize> {
-        let telling = bytes.iter().rposition(u8::is_ascii_alphanumeric).unwrap_or(bytes.len().saturating_sub(1));
-        let mut reader = None;
-        for (offset, &byte) in bytes.iter().enumerate() {
-            let spot = self
-                .spots
-                .get(&(state, byte))
-                .copied()
-                .unwrap_or_else(|| self.shared_spot(&source.takers(automaton, state, byte)));
+    /// Reads one token.
+    pub(super) fn read(&mut self, source: &Source, automaton: &mut Automaton, mut state: State, bytes: &[u8]) {
+        for &byte in bytes {
+            let known = self.spots.get(&(state, byte)).copied();
+            let spot = known.unwrap_or_else(|| self.shared_spot(&source.takers(automaton, state, byte)));
             self.spots.insert((state, byte), spot);
             if let Some(spot) = spot {
                 let node = self.step_inside(automaton, spot, byte);
@@ -90,10 +78,9 @@ impl<'a> Walk<'a> {
                     self.enter(node);
                 }
             }
-            reader = if offset <= telling { spot.map(|spot| spot.node).or(reader) } else { reader };
-            state = automaton.step(state, byte)?;
+            let Some(next) = automaton.step(state, byte) else { return };
+            state = next;
         }
-        reader
     }
 
     /// The nodes that can take the next byte.

@@ -1,5 +1,6 @@
 //! The views that plug into the page. To add one, write its module and list it in [`VIEWS`].
 
+mod automaton;
 mod grammar;
 
 use std::collections::HashMap;
@@ -31,6 +32,7 @@ pub(crate) enum Place {
 /// In the order of their tabs. The first is the default.
 const VIEWS: &[View] = &[
     // Automaton, findings, matrix, second opinion:
+    automaton::VIEW,
     grammar::VIEW,
     // Wide views:
 ];
