@@ -73,7 +73,10 @@ pub(super) fn Strip() -> impl IntoView {
             aria-activedescendant=move || step.get().filter(is_drawn).map(|step| format!("token-{step}"))
             data-testid="strip"
             node_ref=list
-            on:mouseleave=move |_| app.hovered.set(None)
+            on:mouseleave=move |_| {
+                app.hovered.set(None);
+                app.hovered_part.set(None);
+            }
         >
             {before}
             <For
@@ -116,6 +119,8 @@ fn chip(app: App, StripToken { index, token, origin }: StripToken, is_current: S
     });
     let (label, pointer) = origin.map(|origin| (origin.label.replace('`', ""), origin.pointer)).unzip();
     let pointer = StoredValue::new(pointer.flatten());
+    let part = StoredValue::new(label.clone().filter(|_| pointer.read_value().is_none()));
+    let is_part_lit = move || part.read_value().is_some() && *part.read_value() == *app.hovered_part.read();
     let title = move || {
         let Standing { allowed, is_forced, is_refused, starts_grammar, .. } = standing.get();
         let facts = [
@@ -136,13 +141,16 @@ fn chip(app: App, StripToken { index, token, origin }: StripToken, is_current: S
             class:refused=move || standing.get().is_refused
             class:unreached=move || standing.get().is_unreached
             class:gate=move || standing.get().starts_grammar
-            class:lit=move || pointer.read_value().as_deref().is_some_and(|pointer| app.is_lit(pointer))
+            class:lit=move || is_part_lit() || pointer.read_value().as_deref().is_some_and(|pointer| app.is_lit(pointer))
             role="option"
             id=format!("token-{index}")
             title=title
             aria-selected=move || is_current.selected(&Some(index)).to_string()
             on:click=move |_| app.step.set(Some(index))
-            on:mouseenter=move |_| app.hovered.set(pointer.get_value())
+            on:mouseenter=move |_| {
+                app.hovered.set(pointer.get_value());
+                app.hovered_part.set(part.get_value());
+            }
         >
             {token.display}
         </span>
