@@ -2,6 +2,7 @@
 
 pub mod case;
 pub mod graph;
+pub mod opinion;
 pub mod source;
 pub mod step;
 
@@ -46,6 +47,8 @@ pub(crate) fn dispatch(name: &str, body: &str, desk: &mut Desk) -> Response {
         case::Ping,
         graph::Draw,
         graph::Position,
+        opinion::Compare,
+        opinion::Subjects,
         source::Locate,
         source::PointerAt,
         step::Explain,

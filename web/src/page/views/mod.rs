@@ -2,6 +2,7 @@
 
 mod automaton;
 mod grammar;
+mod opinion;
 
 use std::collections::HashMap;
 
@@ -33,6 +34,7 @@ pub(crate) enum Place {
 const VIEWS: &[View] = &[
     // Automaton, findings, matrix, second opinion:
     automaton::VIEW,
+    opinion::VIEW,
     grammar::VIEW,
     // Wide views:
 ];
