@@ -127,7 +127,11 @@ export class Editor {
         diagnostics.push({ from, to, severity, message: mark.message });
       } else if (from < to) {
         const attributes = mark.message ? { title: mark.message } : undefined;
-        decorations.push(Decoration.mark({ class: `mark-${mark.kind}`, attributes }).range(from, to));
+        const decoration = Decoration.mark({ class: `mark-${mark.kind}`, attributes });
+        // Line by line, to leave out the indentation.
+        for (const line of this.view.state.sliceDoc(from, to).matchAll(/\S.*/g)) {
+          decorations.push(decoration.range(from + line.index, from + line.index + line[0].length));
+        }
       }
     }
     const hadDiagnostics = this.diagnostics.get(layer)?.length;

@@ -124,6 +124,7 @@ impl App {
         if self.overview.read_untracked().as_ref() != Some(&analysis.overview) {
             self.overview.set(Some(analysis.overview));
         }
+        self.tokenizer.caveats.set(analysis.caveats);
         self.traces.set(analysis.traces.into_iter().map(|trace| trace.map(Arc::new)).collect());
         self.revision.update(|revision| *revision += 1);
     }

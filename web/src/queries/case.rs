@@ -76,6 +76,8 @@ pub struct SyntaxError {
 #[derive(Serialize, Deserialize)]
 pub struct Analysis {
     pub overview: Overview,
+    /// What the tokenizer's files leave open and the settings do not settle.
+    pub caveats: Vec<String>,
     /// One for each output, or none while the tokenizer is missing.
     pub traces: Vec<Result<Trace, Failure>>,
 }
@@ -90,9 +92,12 @@ impl Query for Open {
         if let (TokenizerUse::Missing, Some(server)) = (self.tokenizer, self.server.as_object_mut()) {
             server.retain(|field, _| field != "vocab_size" && field != "stop_token_ids");
         }
+        let is_settled = !self.server["vocab_size"].is_null() && !self.server["stop_token_ids"].is_null();
         desk.update(self.server, self.tokenizer, self.outputs);
         let overview = desk.session().map(|session| session.overview().clone());
-        Ok(Opened { reading, analysis: overview.map(|overview| Analysis { overview, traces: desk.traces() }) })
+        let vocabulary = desk.tokenizer().vocabulary().filter(|_| !is_settled);
+        let caveats = vocabulary.iter().flat_map(|vocabulary| vocabulary.caveats()).map(|&text| text.into()).collect();
+        Ok(Opened { reading, analysis: overview.map(|overview| Analysis { overview, caveats, traces: desk.traces() }) })
     }
 }
 

@@ -31,7 +31,7 @@ pub(super) fn Map(mask: RwSignal<Option<MaskMap>>, filter: Filter) -> impl IntoV
     let caption = move || {
         let map = mask.get()?;
         let Some((cell, allowed)) = pointed.get().and_then(|cell| Some((cell, *map.cells.get(cell)?))) else {
-            return Some(format!("All ids, {} a cell; filled where allowed", grouped(map.ids_per_cell)));
+            return Some(format!("Token ids in order, {} to a cell", grouped(map.ids_per_cell)));
         };
         let (first, end) = (cell * map.ids_per_cell, ((cell + 1) * map.ids_per_cell).min(map.mask.size));
         Some(format!("Ids {first} to {}: {allowed} allowed", end - 1))
@@ -60,7 +60,7 @@ fn fill(allowed: u32, ids: usize) -> f64 {
     match allowed as usize {
         0 => 0.0,
         allowed if allowed >= ids => 1.0,
-        allowed => 0.45 + 0.35 * allowed as f64 / ids as f64,
+        allowed => 0.55 + 0.25 * allowed as f64 / ids as f64,
     }
 }
 

@@ -36,9 +36,9 @@ pub(crate) fn MaskPane() -> impl IntoView {
     let changes = move || {
         let change = view.get()?.change?;
         Some(view! {
-            {toggle(filter, Shown::NewlyAllowed, format!("+{} allowed", grouped(change.newly_allowed)))}
-            {toggle(filter, Shown::NewlyMasked, format!("−{} masked", grouped(change.newly_masked)))}
-            <span class="hint">"since the last step"</span>
+            <span class="hint grow clip">"Since the last step"</span>
+            {toggle(filter, Shown::NewlyAllowed, format!("+{}", grouped(change.newly_allowed)), "newly allowed")}
+            {toggle(filter, Shown::NewlyMasked, format!("−{}", grouped(change.newly_masked)), "newly masked")}
         })
     };
     let kinds = move || view.get().into_iter().flat_map(|mask| mask.groups).map(|count| count.group);
@@ -82,10 +82,15 @@ fn absence(app: App) -> &'static str {
     }
 }
 
-fn toggle(filter: Filter, show: Shown, label: String) -> impl IntoView {
+fn toggle(filter: Filter, show: Shown, count: String, meaning: &str) -> impl IntoView + use<> {
+    let label = format!("{count} {meaning}");
     let is_on = move || filter.show.get() == show;
     let switch = move |_| filter.show.set(if is_on() { Shown::Allowed } else { show });
-    view! { <button class="chip" aria-pressed=move || is_on().to_string() on:click=switch>{label}</button> }
+    view! {
+        <button class="chip" aria-label=label.clone() title=label aria-pressed=move || is_on().to_string() on:click=switch>
+            {count}
+        </button>
+    }
 }
 
 fn group_button(filter: Filter, group: TokenGroup, count: Memo<Option<GroupCount>>) -> impl IntoView {

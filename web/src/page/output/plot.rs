@@ -11,7 +11,7 @@ use crate::state::app;
 use crate::ui::grouped;
 
 /// A short output keeps narrow bars, and a long one shares each bar among several steps.
-const FEWEST_BARS: usize = 40;
+const FEWEST_BARS: usize = 24;
 const MOST_BARS: usize = 200;
 
 /// Paths in a box that is one unit wide for each bar, and 100 high.

@@ -42,7 +42,7 @@ pub(super) fn OutputText() -> impl IntoView {
         Output::Reply(_) => Some("Rebuilt from a parsed response.".into_any()),
     };
     let verdict = |judge: &'static str, id: &'static str, (tone, icon, word): Sign| {
-        view! { <span>{judge} <span class=format!("badge {tone}") data-testid=id>{icon.view()} {word}</span></span> }
+        view! { <span>{judge}</span> <span class=format!("badge {tone}") data-testid=id>{icon.view()} {word}</span> }
     };
     let verdicts = move || {
         let trace = app.trace.get()?;
@@ -52,17 +52,19 @@ pub(super) fn OutputText() -> impl IntoView {
         ))
     };
     view! {
-        <textarea
-            class="output-text"
-            aria-label="Model output"
-            data-testid="output"
-            placeholder="Type what the model wrote, or paste token ids or a saved vLLM response."
-            spellcheck="false"
-            autocapitalize="off"
-            prop:value=text
-            on:input=on_input
-            on:paste=on_paste
-        ></textarea>
-        <div class="verdicts dims">{verdicts} <span class="spacer"></span> <span class="hint">{form}</span></div>
+        <div class="output-text">
+            <textarea
+                aria-label="Model output"
+                data-testid="output"
+                placeholder="Type what the model wrote, or paste token ids or a saved vLLM response."
+                spellcheck="false"
+                autocapitalize="off"
+                prop:value=text
+                on:input=on_input
+                on:paste=on_paste
+            ></textarea>
+            <div class="verdicts dims">{verdicts}</div>
+        </div>
+        {move || form().map(|form| view! { <p class="output-form hint">{form}</p> })}
     }
 }

@@ -26,6 +26,8 @@ pub(crate) const BUNDLED: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
 pub(crate) struct Tokenizers {
     /// A case's `tokenizer`. Setting it contacts no other host; [`Tokenizers::choose`] may.
     pub(crate) name: RwSignal<String>,
+    /// What its files leave open.
+    pub(crate) caveats: RwSignal<Vec<String>>,
     status: RwSignal<Status>,
     usage: Memo<TokenizerUse>,
     /// Why the files that the user last gave were of no use.
@@ -55,6 +57,7 @@ impl Tokenizers {
         let status = RwSignal::new(Status::Reading);
         Self {
             name: RwSignal::new(BUNDLED.to_owned()),
+            caveats: RwSignal::default(),
             status,
             usage: Memo::new(move |_| match *status.read() {
                 Status::Ready(usage) => usage,

@@ -17,7 +17,15 @@ use crate::ui::{FileButton, Icon, Popover, Problem, Prose, counted, grouped};
 pub(crate) fn Picker() -> impl IntoView {
     let app = app();
     let tokenizers = app.tokenizer;
-    let label = move || view! { <span class="clip">{move || short_name(&tokenizers.name.read())}</span> };
+    let has_caveats = Memo::new(move |_| !tokenizers.caveats.read().is_empty());
+    let label = move || {
+        view! {
+            <span class="clip">{move || short_name(&tokenizers.name.read())}</span>
+            <span class="warn" role="img" aria-label="with a warning" hidden=move || !has_caveats.get()>
+                {Icon::WARNING.view()}
+            </span>
+        }
+    };
     let preset = move || {
         let preset = hub::preset_for(app.server.read()["tool_call_parser"].as_str()?)?;
         Some(choice(tokenizers, preset.name, "suits this parser; from huggingface.co"))
@@ -143,6 +151,7 @@ fn facts(app: App) -> AnyView {
     };
     view! {
         <p><Prose text=size /></p>
+        {app.tokenizer.caveats.get().into_iter().map(|text| view! { <p class="warn"><Prose text /></p> }).collect_view()}
         {(!markers.is_empty()).then(|| view! {
             <ul class="markers" aria-label="The family's markers">{markers.into_iter().map(marker).collect_view()}</ul>
         })}

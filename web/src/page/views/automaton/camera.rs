@@ -69,10 +69,13 @@ impl Camera {
         self.frame.on_load(move |frame| {
             let observed = frame.clone();
             // With the scroll bars counted in, their coming and going changes nothing.
-            let measure = move || drop(self.frame_size.try_set((frame.offset_width().into(), frame.offset_height().into())));
+            let measure =
+                move || drop(self.frame_size.try_set((frame.offset_width().into(), frame.offset_height().into())));
             ResizeObserver::new(Closure::<dyn Fn()>::new(measure).into_js_value()).observe(&observed);
         });
-        Effect::new(move || graph.read().iter().for_each(|graph| self.graph_size.set((graph.width.into(), graph.height.into()))));
+        Effect::new(move || {
+            graph.read().iter().for_each(|graph| self.graph_size.set((graph.width.into(), graph.height.into())))
+        });
         // Opening a node moves the current one, but the user is then looking at the node.
         let current = Memo::new(move |_| {
             let graph = graph.read_untracked();
