@@ -59,6 +59,11 @@ impl Compilers for Compiler<'_> {
             Err(error) if error.kind == ErrorKind::Refused => {
                 Err(CompileFailure { pointer: error.pointer, message: error.message })
             }
+            // vLLM checks a grammar before it has a tokenizer to look the names up in.
+            Ok(grammar) if grammar.names_tokens_by_text() => Err(CompileFailure {
+                pointer: String::new(),
+                message: "it names a token by its text; use the id".into(),
+            }),
             // Our own limits are not XGrammar's.
             _ => Ok(()),
         }

@@ -10,6 +10,8 @@ use crate::source::{Segment, Source};
 use crate::text::quote;
 use crate::{Frame, Origin, pointer};
 
+pub(crate) const FREE_TEXT: &str = "free text";
+
 /// An [`Expectation`] beside the source map.
 #[derive(Clone)]
 pub(crate) struct Lead<'a> {
@@ -156,7 +158,13 @@ impl<'a> Lead<'a> {
     /// What a sentence calls the value that `inner`, one of this lead's pieces, stands for.
     pub(crate) fn subject(&self, inner: ExprId) -> String {
         let owner = self.tool().map(|tool| quote(self.source.tool_name(tool)));
+        let part = self.source.place(inner).map(|place| place.part);
         match (self.path_to(inner), owner) {
+            _ if self.is_envelope(inner) && part == Some(Part::SectionBegin) => "the list of calls".into(),
+            _ if self.is_envelope(inner) && self.source.decision().json_fallback => "a call".into(),
+            (path, Some(tool)) if path.is_empty() && self.is_in_any(inner) => {
+                format!("a value in the arguments of {tool}")
+            }
             (path, Some(tool)) if path.is_empty() => format!("the arguments of {tool}"),
             (path, Some(tool)) => format!("{} of {tool}", quote(path)),
             (path, None) if path.is_empty() => "the answer".into(),
@@ -171,12 +179,20 @@ impl<'a> Lead<'a> {
         for &expr in around.iter().rev() {
             match (self.source.property(expr), self.source.role(expr)) {
                 (Some(key), _) => path += &format!(".{key}"),
+                _ if self.source.grammar.pointer(expr).is_none() => {}
                 (_, Role::ExtraProperty) => path += ".*",
                 (_, Role::Array) if !self.is_envelope(expr) => path += "[]",
                 _ => {}
             }
         }
         path.strip_prefix('.').unwrap_or(&path).to_owned()
+    }
+
+    /// Whether `inner` is nested in a value that no schema describes.
+    fn is_in_any(&self, inner: ExprId) -> bool {
+        let mut around = self.outwards().skip_while(|&expr| expr != inner).skip(1);
+        self.source.grammar.pointer(inner).is_none()
+            && around.any(|expr| matches!(self.source.role(expr), Role::Object | Role::Array))
     }
 
     fn is_envelope(&self, expr: ExprId) -> bool {
@@ -231,6 +247,6 @@ impl<'a> Lead<'a> {
 
     fn free_text_label(&self) -> String {
         let property = self.outwards().find_map(|expr| self.source.property(expr));
-        property.map_or("free text".into(), |key| format!("value of {}", quote(key)))
+        property.map_or(FREE_TEXT.into(), |key| format!("value of {}", quote(key)))
     }
 }

@@ -71,7 +71,8 @@ pub(crate) fn shorten(text: &str, most: usize) -> String {
 pub(crate) fn quote(bytes: impl AsRef<[u8]>) -> String {
     let bytes = bytes.as_ref();
     let head = &bytes[..bytes.len().min(QUOTED_CHARACTERS * 4 + 4)];
-    format!("`{}`", shorten(&one_line(head), QUOTED_CHARACTERS))
+    // Front ends set what stands between backticks as code, so the text's own become a lookalike.
+    format!("`{}`", shorten(&one_line(head), QUOTED_CHARACTERS).replace('`', "\u{2CB}"))
 }
 
 /// As [`quote`], but a lone whitespace character, which backticks would hide, is named.
@@ -176,4 +177,9 @@ pub(crate) fn character_class(class: &CharClass) -> String {
         false => format!("{}-{}", spell(range.start()), spell(range.end())),
     };
     format!("[{}{}]", if class.negated { "^" } else { "" }, class.ranges.iter().map(range).collect::<String>())
+}
+
+pub(crate) fn capitalized(text: &str) -> String {
+    let mut characters = text.chars();
+    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
 }

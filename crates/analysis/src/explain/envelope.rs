@@ -1,14 +1,14 @@
 //! Faults outside the arguments: free text, markers, tool names and the end of the output.
 
 use maskscope_grammar::Role;
-use maskscope_serving::{Enforcement, Part, ToolChoice};
+use maskscope_serving::{Constraint, Enforcement, Part, ToolChoice};
 use serde_json::Value;
 
 use super::scene::{Scene, is_word};
-use super::{Diagnosis, capitalized, expected};
+use super::{Diagnosis, expected};
 use crate::Cause;
 use crate::lead::Lead;
-use crate::text::{any_of, by_likeness, find, is_near_miss, name_or_quote, quote};
+use crate::text::{any_of, by_likeness, capitalized, find, is_near_miss, name_or_quote, quote};
 
 const THINK_MARKERS: [&str; 2] = ["<think>", "</think>"];
 const REASONING_HINT: &str = "Start vLLM with `--reasoning-parser`, so that the grammar starts only after reasoning.";
@@ -32,7 +32,7 @@ pub(super) fn excluded(scene: &mut Scene) -> Option<Diagnosis> {
 /// The output so far, if the grammar has read too little of it to tell a marker from the start of something else.
 fn opening<'a>(scene: &'a Scene, marker: &str) -> Option<&'a [u8]> {
     let text = scene.text.trim_ascii_start();
-    let refused = scene.at.checked_sub(scene.text.len() - text.len()).unwrap_or(0);
+    let refused = scene.at.saturating_sub(scene.text.len() - text.len());
     (text.starts_with(marker.as_bytes()) && refused < marker.len()).then_some(text)
 }
 
@@ -189,15 +189,15 @@ pub(super) fn between_calls(scene: &mut Scene) -> Option<Diagnosis> {
         return None;
     }
     let opener = decision.family?.openers().find(|opener| find(scene.ahead(), opener.as_bytes()).is_some());
-    let starts_marker =
-        |lead: &Lead| lead.rest().is_some_and(|rest| rest.starts_with(opener.unwrap_or("\0").as_bytes()));
+    let marker = opener.or(decision.family?.openers().next())?;
+    let starts_marker = |lead: &Lead| lead.rest().is_some_and(|rest| rest.starts_with(marker.as_bytes()));
     let mut phrases = expected::phrases(
         scene.source,
         &scene.leads.iter().filter(|lead| !starts_marker(lead)).cloned().collect::<Vec<_>>(),
         scene.may_stop,
     );
-    if let Some(opener) = opener.filter(|_| scene.leads.iter().any(starts_marker)) {
-        phrases.insert(0, quote(opener));
+    if scene.leads.iter().any(starts_marker) {
+        phrases.insert(0, quote(marker));
     }
     let (instead, found) = (any_of(&phrases), scene.found());
     let cause = if scene.byte().is_ascii_whitespace() { Cause::Whitespace } else { Cause::Marker };
@@ -216,6 +216,27 @@ pub(super) fn between_calls(scene: &mut Scene) -> Option<Diagnosis> {
             .at(Some("/tool_choice".into()), "tool choice"),
         _ => diagnosis,
     })
+}
+
+/// `structured_outputs.choice`.
+pub(super) fn choice(scene: &mut Scene) -> Option<Diagnosis> {
+    let decision = scene.source.decision();
+    let Some(Constraint::Choice(choices)) = &decision.constraint else { return None };
+    let written = String::from_utf8_lossy(scene.governed());
+    let listed: Vec<_> = by_likeness(&written, choices.iter().map(String::as_str)).into_iter().map(quote).collect();
+    let message = format!("No choice starts with {}; expected {}.", name_or_quote(written.as_bytes()), any_of(&listed));
+    Some(
+        Diagnosis::new(Cause::Enum, message)
+            .at(decision.answer.as_ref().map(|answer| answer.pointer.clone()), "answer"),
+    )
+}
+
+/// For a model that writes its own format where vLLM forces JSON.
+pub(super) fn generic_json(scene: &Scene) -> Option<String> {
+    let is_in_envelope = scene.leads.iter().filter_map(Lead::place).any(|place| place.part != Part::Arguments);
+    let hint =
+        "This parser has no structural tag, so vLLM forces calls into plain JSON, whatever the model's own format.";
+    (scene.source.decision().json_fallback && (is_in_envelope || scene.is_at_start())).then(|| hint.to_owned())
 }
 
 /// The last resort: what was expected, what was found, and in which part.
@@ -237,9 +258,13 @@ pub(super) fn unexpected(scene: &Scene) -> Diagnosis {
         _ if scene.is_at_start() => format!("The output must begin with {instead}, not {found}."),
         (_, Some((lead, container))) => format!("Expected {instead} in {}, not {found}.", lead.subject(container)),
         (Some(part), _) => format!("Expected {instead} in {title}'s {}, not {found}.", part.label()),
+        (None, _) if let Some(regex) = lead.and_then(|lead| scene.source.text(lead.innermost(&[Role::Regex])?)) => {
+            format!("The regex {} wants {instead} after {}, not {found}.", quote(regex), quote(tail(scene.before())))
+        }
         (None, _) => format!("Expected {instead} after {}, not {found}.", quote(tail(scene.before()))),
     };
-    Diagnosis::new(cause, message).hint(missing_whitespace(scene, &leads).or_else(|| json_slip(scene, &leads)))
+    let hint = missing_whitespace(scene, &leads).or_else(|| json_slip(scene, &leads));
+    Diagnosis::new(cause, message).hint(hint.or_else(|| whole_marker(scene, lead.filter(|_| part.is_some())?)))
 }
 
 fn tail(text: &[u8]) -> &[u8] {
@@ -254,6 +279,12 @@ fn missing_whitespace(scene: &Scene, leads: &[Lead]) -> Option<String> {
         let fits = !blank.is_empty() && !marker.is_empty() && scene.ahead().starts_with(&marker[..marker.len().min(4)]);
         fits.then(|| format!("The grammar needs {} before it.", name_or_quote(blank)))
     })
+}
+
+/// Half a marker is hard to recognize.
+fn whole_marker(scene: &Scene, lead: &Lead) -> Option<String> {
+    let whole = scene.source.text(lead.next.expr).filter(|_| lead.next.offset > 0 && lead.literal().is_some())?;
+    Some(format!("The format is fixed, down to its whitespace: {}.", quote(whole)))
 }
 
 fn json_slip(scene: &Scene, leads: &[Lead]) -> Option<String> {

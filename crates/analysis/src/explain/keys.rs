@@ -9,9 +9,10 @@ use super::Diagnosis;
 use super::scene::Scene;
 use crate::Cause;
 use crate::lead::Lead;
-use crate::text::{any_of, by_likeness, count, find, is_near_miss, quote};
+use crate::text::{all_of, any_of, by_likeness, capitalized, count, find, is_near_miss, quote};
 
 const ORDER_HINT: &str = "JSON Schema allows any order, but XGrammar takes keys only in the order of `properties`.";
+const CLOSED_HINT: &str = "JSON Schema allows undeclared keys, but XGrammar takes none without `additionalProperties`.";
 const MAX_KEY_BYTES: usize = 256;
 
 /// The object that the refusal is in.
@@ -166,14 +167,14 @@ fn unknown(scene: &Scene, object: &Object, attempt: &Attempt, next: &[String]) -
         let message = format!("XGrammar takes the key {} only as it is declared, not as {name}.", quote(&key));
         return Diagnosis::new(Cause::Escape, message).at(object.property_pointer(scene, &key), "key");
     }
-    let listed = |keys: &mut dyn Iterator<Item = &str>| any_of(&keys.map(quote).collect::<Vec<_>>());
+    let quoted = |keys: Vec<&str>| keys.into_iter().map(quote).collect::<Vec<_>>();
     let instead = match next.is_empty() {
-        true => scene.instead(),
-        false => listed(&mut by_likeness(&attempt.name, next.iter().map(String::as_str)).into_iter()),
+        true => "no more keys".to_owned(),
+        false => any_of(&quoted(by_likeness(&attempt.name, next.iter().map(String::as_str)))),
     };
     let message = match attempt.is_cut {
         _ if declared.is_empty() => {
-            format!("{} declares no properties, so it takes no key, not even {name}.", super::capitalized(owner))
+            format!("{} declares no properties, so it takes no key, not even {name}.", capitalized(owner))
         }
         true => format!("No property of {owner} starts with {name}; expected {instead}."),
         false => format!("{name} is not a property of {owner}; expected {instead}."),
@@ -182,9 +183,8 @@ fn unknown(scene: &Scene, object: &Object, attempt: &Attempt, next: &[String]) -
         ["additionalProperties", "unevaluatedProperties"].iter().all(|keyword| object.schema.get(keyword).is_none());
     let hint = match declared.first().filter(|key| is_near_miss(&attempt.name, key)) {
         Some(key) => Some(format!("Did the model mean {}?", quote(key))),
-        None => is_open.then(|| {
-            "JSON Schema allows undeclared keys, but XGrammar takes none without `additionalProperties`.".into()
-        }),
+        None if declared.len() > next.len() => Some(format!("It declares {}.", all_of(&quoted(declared.clone())))),
+        None => (is_open && object.pointer.is_some()).then(|| CLOSED_HINT.to_owned()),
     };
     Diagnosis::new(Cause::UnknownKey, message)
         .hint(hint)
@@ -271,7 +271,7 @@ fn no_more_keys(scene: &Scene, object: &Object) -> Option<Diagnosis> {
         Some(most) => (format!("may have {} at most", count(most, "key")), "/maxProperties"),
         None => ("has no property after this one".to_owned(), "/properties"),
     };
-    let message = format!("{} {reason}, so `}}` must follow, not `,`.", super::capitalized(&object.name));
+    let message = format!("{} {reason}, so `}}` must follow, not `,`.", capitalized(&object.name));
     Some(
         Diagnosis::new(Cause::UnknownKey, message)
             .at(object.pointer_to(scene, keyword), format!("properties of {}", object.name)),
@@ -298,7 +298,7 @@ pub(super) fn missing_key(scene: &mut Scene) -> Option<Diagnosis> {
     {
         let message = format!("{key} is required by {owner} and still missing, so {end} is masked.");
         let hint = "A model that has nothing to say for it may write whitespace instead, which is unbounded here.";
-        let loops = scene.leads.iter().any(Lead::is_whitespace);
+        let loops = scene.leads.iter().any(Lead::is_whitespace) && !scene.before().trim_ascii_end().ends_with(b"{");
         return Some(
             Diagnosis::new(Cause::MissingKey, message)
                 .hint(loops.then(|| hint.to_owned()))
@@ -306,7 +306,7 @@ pub(super) fn missing_key(scene: &mut Scene) -> Option<Diagnosis> {
         );
     }
     let least = object.schema["minProperties"].as_u64().filter(|_| !scene.before().trim_ascii_end().ends_with(b","))?;
-    let message = format!("{} needs at least {}, so {end} is masked.", super::capitalized(owner), count(least, "key"));
+    let message = format!("{} needs at least {}, so {end} is masked.", capitalized(owner), count(least, "key"));
     Some(
         Diagnosis::new(Cause::MissingKey, message)
             .at(object.pointer_to(scene, "/minProperties"), format!("properties of {owner}")),

@@ -53,6 +53,11 @@ impl<'a> Scene<'a> {
         self.at == self.cursor.grammar_offset()
     }
 
+    /// All that the grammar applies to.
+    pub(super) fn governed(&self) -> &[u8] {
+        &self.text[self.cursor.grammar_offset()..]
+    }
+
     pub(super) fn is_gated(&self) -> bool {
         self.cursor.reasoning.is_some()
     }

@@ -56,7 +56,9 @@ impl Session {
         drawing.outline.reasoning.inspect(|&node| walk.enter(node));
         for step in 0..self.cursor.tokens().len() {
             let bytes = self.prepared.vocabulary.bytes(self.cursor.tokens()[step]);
-            if let (Point::At(state), Some(source), Some(matcher)) = (self.cursor.point_at(step), &self.source, self.cursor.matcher()) {
+            if let (Point::At(state), Some(source), Some(matcher)) =
+                (self.cursor.point_at(step), &self.source, self.cursor.matcher())
+            {
                 walk.read(source, matcher.automaton(), state, bytes);
             }
         }
