@@ -36,10 +36,7 @@ impl Mask {
 
     /// The allowed tokens, by ascending id.
     pub fn iter(&self) -> impl Iterator<Item = TokenId> + '_ {
-        (0..).zip(&self.words).flat_map(|(index, &word)| {
-            let rests = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
-            rests.take_while(|&rest| rest != 0).map(move |rest| TokenId(index * 32 + rest.trailing_zeros()))
-        })
+        tokens(&self.words)
     }
 
     pub fn words(&self) -> &[u32] {
@@ -57,6 +54,13 @@ impl Mask {
 #[inline]
 fn place(token: TokenId) -> (usize, u32) {
     (token.0 as usize / 32, 1 << (token.0 % 32))
+}
+
+pub(crate) fn tokens(words: &[u32]) -> impl Iterator<Item = TokenId> + '_ {
+    (0..).zip(words).flat_map(|(index, &word)| {
+        let rests = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
+        rests.take_while(|&rest| rest != 0).map(move |rest| TokenId(index * 32 + rest.trailing_zeros()))
+    })
 }
 
 pub(crate) fn contains(words: &[u32], token: TokenId) -> bool {

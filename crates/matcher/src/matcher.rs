@@ -6,6 +6,7 @@ use maskscope_grammar::{Expr, ExprId, Grammar, TokenName, TokenSet};
 use maskscope_vocab::TokenId;
 use rustc_hash::FxHashMap;
 
+use crate::automaton::{Bound, Parts};
 use crate::recipe::Recipes;
 use crate::{Automaton, Mask, State, TokenIndex, mask};
 
@@ -92,7 +93,8 @@ impl Matcher {
         if !self.is_text(token) {
             return None;
         }
-        let by_bytes = self.automaton.run(state, self.index.vocabulary().bytes(token)).ok();
+        let bytes = self.index.vocabulary().bytes(token);
+        let by_bytes = self.automaton.run(state, bytes).ok().filter(|_| self.automaton.claims_allow(state, bytes));
         let edges = self.automaton.token_edges(state);
         let matching: Vec<_> = edges.filter(|edge| self.token_sets[edge].contains(token)).collect();
         if matching.is_empty() {
@@ -103,7 +105,10 @@ impl Matcher {
 
     /// Overwrites `words`, which should hold `ceil(vocab_size / 32)` of them, with the mask of `state`.
     pub fn fill_mask(&mut self, state: State, words: &mut [u32]) {
-        self.recipes.fill(&mut self.automaton, state, words);
+        let Parts { free, bound } =
+            self.automaton.split_by_claims(state).unwrap_or(Parts { free: state, bound: Vec::new() });
+        self.recipes.fill(&mut self.automaton, free, words);
+        bound.into_iter().for_each(|part| self.add_bound(part, words));
         for edge in self.automaton.token_edges(state) {
             self.token_sets[&edge].add_to(words, &self.index.all);
         }
@@ -112,6 +117,23 @@ impl Matcher {
             self.stop_tokens.iter().for_each(|&token| mask::set(words, token));
         }
         mask::clear_from(words, self.vocab_size);
+    }
+
+    fn add_bound(&mut self, part: Bound, words: &mut [u32]) {
+        let [mut doubtful, within_claim] = [part.real, part.claimed].map(|state| {
+            let mut tokens = vec![0; words.len()];
+            self.recipes.fill(&mut self.automaton, state, &mut tokens);
+            tokens
+        });
+        for ((word, doubt), within) in words.iter_mut().zip(&mut doubtful).zip(within_claim) {
+            *word |= *doubt & within;
+            *doubt &= !within;
+        }
+        for token in mask::tokens(&doubtful) {
+            if self.automaton.meets_claim(part.claimed, self.index.vocabulary().bytes(token)) {
+                mask::set(words, token);
+            }
+        }
     }
 
     pub fn mask(&mut self, state: State) -> Mask {

@@ -11,7 +11,7 @@ use maskscope_vocab::TokenId;
 use rustc_hash::FxHashMap;
 
 use crate::automaton::{ClassId, Run, StackId};
-use crate::index::{RunTable, ScanTable};
+use crate::index::{LeadIn, RunTable, ScanTable};
 use crate::mask::{self, Bits};
 use crate::{Automaton, State, TokenIndex};
 
@@ -22,6 +22,10 @@ const MAX_EXIT_BYTES: usize = 32;
 const MAX_EXIT_TAILS: usize = 24_000;
 /// A state that reads fewer bytes than this is not free text.
 const FREE_TEXT_BYTES: usize = 200;
+/// A state that reads fewer bytes than this falls off the trie soon enough.
+const WIDE_BYTES: usize = 48;
+/// Bytes that are unlikely to mean anything special, and so show where ordinary text leads.
+const PROBES: [u8; 3] = *b"qZ~";
 
 /// A mask as the union of prepared sets and single tokens. Both are ranges of the pools in [`Recipes`].
 #[derive(Clone)]
@@ -127,16 +131,39 @@ impl Recipes {
             }
         }
         let rest = if self.narrow_threads.len() == count { state } else { automaton.subset(&self.narrow_threads) };
-        self.index.trie.walk(automaton, rest, &mut |token| self.tokens.push(token));
+        if self.add_lead_in(automaton, rest).is_none() {
+            self.index.trie.walk(automaton, rest, &mut |token| self.tokens.push(token));
+        }
+    }
+
+    /// Answers for a state that most text leads from into an endless run of most of the vocabulary.
+    fn add_lead_in(&mut self, automaton: &mut Automaton, state: State) -> Option<()> {
+        let bytes = Some(automaton.next_bytes(state)).filter(|bytes| bytes.len() >= WIDE_BYTES)?;
+        let class = PROBES.into_iter().filter(|&byte| bytes.contains(byte)).find_map(|byte| {
+            let next = automaton.follow(state, byte);
+            automaton.endless_class(next)
+        })?;
+        let table = self.run_table(automaton, class);
+        table.outside(&self.index)?.walk(automaton, state, &mut |token| self.tokens.push(token));
+        let mut inside = Bits::from(&table.inside(&self.index, u8::MAX)[..]);
+        LeadIn::new(&self.index, automaton, class, Arc::get_mut(&mut inside)?).clear_refused(state);
+        self.own_bytes += size_of_val(&inside[..]);
+        self.sets.push(inside);
+        Some(())
+    }
+
+    fn run_table(&mut self, automaton: &Automaton, class: ClassId) -> Arc<RunTable> {
+        let load = || {
+            self.own_bytes += 16 * size_of_val(&self.index.all[..]);
+            self.index.run_table(automaton.decoder(class))
+        };
+        self.run_tables.entry(class).or_insert_with(load).clone()
     }
 
     /// Answers for a thread if it is at the start of a run with few ways out.
     fn add_run(&mut self, automaton: &mut Automaton, thread: StackId) -> Option<()> {
-        let (index, class) = (&*self.index, automaton.run_class(thread)?);
-        let table = &**self.run_tables.entry(class).or_insert_with(|| {
-            self.own_bytes += 16 * size_of_val(&index.all[..]);
-            index.run_table(automaton.decoder(class))
-        });
+        let class = automaton.run_class(thread)?;
+        let (table, index) = (self.run_table(automaton, class), &*self.index);
         let Run { length, exits } = automaton.follow_run(thread, class, table.longest())?;
         let mut tails = 0;
         for (_, exit) in &exits {

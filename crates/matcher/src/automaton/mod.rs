@@ -6,6 +6,7 @@
 mod class;
 mod closure;
 mod expected;
+mod lookahead;
 mod runs;
 mod shape;
 mod shortest;
@@ -22,6 +23,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 pub(crate) use self::class::Decoder;
 use self::closure::{Closure, Workspace};
 pub use self::expected::Expectation;
+pub(crate) use self::lookahead::{Bound, Parts};
 pub(crate) use self::runs::{ClassId, Run};
 use self::shape::Shape;
 pub use self::shortest::Symbol;
@@ -97,6 +99,8 @@ pub struct Automaton {
     class_ids: FxHashMap<CharClass, ClassId>,
     class_of_expr: Vec<Option<ClassId>>,
     run_links: FxHashMap<StackId, runs::Link>,
+    /// Each rule that claims to know what follows it, with its claim.
+    claims: FxHashMap<ExprId, ExprId>,
     costs: Option<shortest::Costs>,
     start: State,
 }
@@ -106,6 +110,7 @@ impl Automaton {
         let mut automaton = Self {
             shape: Shape::new(&grammar),
             class_of_expr: vec![None; grammar.ids().len()],
+            claims: grammar.lookaheads().iter().copied().collect(),
             grammar,
             stacks: Stacks::new(),
             space: Workspace::default(),

@@ -37,6 +37,14 @@ impl Automaton {
         self.link(thread, class).next.map(|_| class)
     }
 
+    /// The class of a thread of `state` that can read any number of its characters.
+    pub(crate) fn endless_class(&mut self, state: State) -> Option<ClassId> {
+        (0..self.threads(state).len()).find_map(|position| {
+            let thread = self.threads(state)[position];
+            self.class_at_start(thread).filter(|&class| self.link(thread, class).next == Some(thread))
+        })
+    }
+
     /// Follows a run for at most `longest` characters.
     pub(crate) fn follow_run(&mut self, mut thread: StackId, class: ClassId, longest: u8) -> Option<Run> {
         let mut exits: Vec<(RangeInclusive<u8>, State)> = Vec::new();

@@ -4,7 +4,7 @@ use maskscope_grammar::{Expr, ExprId, Grammar, Machine};
 
 pub(super) struct Shape {
     pieces: Vec<Piece>,
-    /// The pieces that the root reaches, each after its parts, cycles aside.
+    /// The pieces that the root or a lookahead reaches, each after its parts, cycles aside.
     pub(super) order: Vec<ExprId>,
 }
 
@@ -27,7 +27,8 @@ impl Shape {
         let mut shape = Self { pieces: vec![Piece::default(); count], order: Vec::with_capacity(count) };
         let mut cyclic = false;
         let all_parts = |id, parts: &mut Vec<ExprId>| push_parts(grammar.expr(id), parts);
-        depth_first(count, [grammar.root()], all_parts, |id, visit| match visit {
+        let claims = grammar.lookaheads().iter().map(|&(_, ahead)| ahead);
+        depth_first(count, claims.chain([grammar.root()]), all_parts, |id, visit| match visit {
             Visit::Left => {
                 shape.pieces[id.index()].rank = shape.order.len() as u32;
                 shape.pieces[id.index()].reached = true;

@@ -1,5 +1,6 @@
 //! What is prepared once for a vocabulary, and shared by every grammar.
 
+mod lead_in;
 mod run_table;
 mod scan_table;
 mod trie;
@@ -11,6 +12,7 @@ use maskscope_grammar::Machine;
 use maskscope_vocab::{TokenId, Vocabulary};
 use rustc_hash::FxHashMap;
 
+pub(crate) use self::lead_in::LeadIn;
 pub(crate) use self::run_table::RunTable;
 use self::scan_table::ByteEdges;
 pub(crate) use self::scan_table::ScanTable;
@@ -79,6 +81,17 @@ impl TokenIndex {
     pub(crate) fn scan_table(&self, machine: &Machine) -> Arc<ScanTable> {
         let edges = ByteEdges::of(machine);
         self.tables().scans.entry(edges).or_insert_with_key(|edges| Arc::new(ScanTable::new(self, edges))).clone()
+    }
+
+    /// The trie's tokens that are not in `inside`, unless they are too many to try at each step.
+    fn few_others(&self, inside: &[u32]) -> Option<Trie<TokenId>> {
+        let others: Vec<_> = self.all.iter().zip(inside).map(|(all, inside)| all & !inside).collect();
+        let others: Vec<_> = mask::tokens(&others).map(|token| (self.vocabulary.bytes(token), token)).collect();
+        (others.len() <= 256 + self.vocabulary.len() / 16).then(|| {
+            let trie = Trie::new(others.into_iter().filter(|(bytes, _)| bytes.len() <= MAX_KEY));
+            self.charge(trie.bytes_used());
+            trie
+        })
     }
 
     /// Counts memory that a table has taken.

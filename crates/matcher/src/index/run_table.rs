@@ -19,6 +19,7 @@ pub(crate) struct RunTable {
     by_length: Vec<Vec<TokenId>>,
     inside: Vec<OnceLock<Bits>>,
     exits: Vec<Exit>,
+    outside: OnceLock<Option<Trie<TokenId>>>,
 }
 
 #[derive(Default)]
@@ -34,6 +35,7 @@ impl RunTable {
             by_length: vec![Vec::new(); 2],
             inside: Vec::new(),
             exits: std::iter::repeat_with(Exit::default).take(256).collect(),
+            outside: OnceLock::new(),
         };
         table.measure(&index.trie, decoder, Trie::<TokenId>::ROOT, 0, 0);
         table.inside.resize_with(table.by_length.len(), OnceLock::new);
@@ -78,6 +80,11 @@ impl RunTable {
             index.charge(size_of_val(&words[..]));
             words.into()
         })
+    }
+
+    /// The tokens that leave an endless run, if they are few.
+    pub(crate) fn outside(&self, index: &TokenIndex) -> Option<&Trie<TokenId>> {
+        self.outside.get_or_init(|| index.few_others(self.inside(index, u8::MAX))).as_ref()
     }
 
     /// How many tails [`Self::exits`] would hold.

@@ -54,27 +54,23 @@ impl ScanTable {
     /// The scan from a state, unless the machine leaves out too much of the vocabulary for one to help.
     pub(crate) fn scan(&self, index: &TokenIndex, state: u32) -> Option<&Scan> {
         let build = || {
-            let mut others = Vec::new();
-            self.find_others(&index.trie, Trie::<TokenId>::ROOT, state, &mut others);
-            if others.len() > 256 + index.vocabulary.len() / 16 {
-                return None;
-            }
             let mut inside = index.all.to_vec();
-            others.iter().chain(&index.oversized).for_each(|&token| mask::flip(&mut inside, token));
-            let others = Trie::new(others.into_iter().map(|token| (index.vocabulary.bytes(token), token)));
-            index.charge(size_of_val(&inside[..]) + others.bytes_used());
+            index.oversized.iter().for_each(|&token| mask::clear(&mut inside, token));
+            self.clear_others(&index.trie, Trie::<TokenId>::ROOT, state, &mut inside);
+            let others = index.few_others(&inside)?;
+            index.charge(size_of_val(&inside[..]));
             Some(Scan { inside: inside.into(), others })
         };
         self.scans[state as usize].get_or_init(build).as_ref()
     }
 
-    fn find_others(&self, trie: &Trie<TokenId>, node: usize, state: u32, others: &mut Vec<TokenId>) {
+    fn clear_others(&self, trie: &Trie<TokenId>, node: usize, state: u32, inside: &mut [u32]) {
         let row = &self.next[state as usize];
         for child in trie.children(node) {
             match row[usize::from(trie.label(child))] {
-                NO_EDGE => others.extend_from_slice(trie.values_from(child)),
+                NO_EDGE => trie.values_from(child).iter().for_each(|&token| mask::clear(inside, token)),
                 _ if trie.children(child).is_empty() => {}
-                next => self.find_others(trie, child, next, others),
+                next => self.clear_others(trie, child, next, inside),
             }
         }
     }

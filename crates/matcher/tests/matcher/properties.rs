@@ -1,0 +1,149 @@
+//! Seeded random grammars and vocabularies, against the reference matcher.
+
+use std::sync::Arc;
+
+use fastrand::Rng;
+use maskscope_grammar::{Grammar, Whitespace};
+use maskscope_matcher::{Matcher, State, Symbol, TokenIndex};
+use maskscope_vocab::{TokenId, Vocabulary};
+use serde_json::json;
+
+use crate::{index_of, matcher_for, reference};
+
+const RULES: [&str; 3] = ["root", "left", "right"];
+
+fn random_piece(rng: &mut Rng, depth: u32) -> String {
+    let atoms = [
+        "\"a\"",
+        "\"b\"",
+        "\"ab\"",
+        "\"é\"",
+        "\"\"",
+        "[ab]",
+        "[^b]",
+        "[aé]",
+        "[ ]",
+        "Token(1, 7)",
+        "ExcludeToken(0, 9)",
+    ];
+    let mut part = || random_piece(&mut rng.fork(), depth.saturating_sub(1));
+    if depth == 0 {
+        return (*rng.choice(&[&atoms[..9], &atoms, &RULES].concat()).unwrap()).to_owned();
+    }
+    let (first, second) = (part(), part());
+    match rng.u8(0..8) {
+        0..=2 => format!("({first} {second})"),
+        3..=4 => format!("({first} | {second})"),
+        5..=6 => format!("({first}){}", rng.choice(["*", "+", "?", "{2}", "{0,3}", "{2,5}", "{2,}"]).unwrap()),
+        _ => first,
+    }
+}
+
+fn random_index(rng: &mut Rng, alphabet: &[u8], count: usize) -> Arc<TokenIndex> {
+    let word = |_| (0..rng.usize(2..6)).map(|_| *rng.choice(alphabet).unwrap()).collect();
+    index_of(alphabet.iter().map(|&byte| vec![byte]).chain((0..count).map(word)))
+}
+
+/// Takes random allowed tokens, and shows each state on the way with the output so far and its allowed tokens.
+fn walk(
+    matcher: &mut Matcher,
+    rng: &mut Rng,
+    steps: usize,
+    mut check: impl FnMut(&mut Matcher, State, &[TokenId], &[TokenId]),
+) {
+    let (mut state, mut output) = (matcher.start(), Vec::new());
+    for _ in 0..steps {
+        let mask = matcher.mask(state);
+        let every = (0..mask.vocab_size() as u32).map(TokenId);
+        let advancing: Vec<_> = every.filter(|&token| matcher.advance(state, token).is_some()).collect();
+        assert_eq!(mask.iter().collect::<Vec<_>>(), advancing, "the mask and advance differ after {output:?}");
+        assert_eq!(matcher.mask(state), mask, "a remembered mask differs");
+        let text: Vec<_> = advancing.into_iter().filter(|&token| matcher.is_text(token)).collect();
+        check(matcher, state, &output, &text);
+        let Some(&token) = rng.choice(&text) else { break };
+        state = matcher.advance(state, token).unwrap();
+        output.push(token);
+    }
+    matcher.automaton().check_limits().unwrap();
+}
+
+fn check_against_reference(grammar: Grammar, index: &Arc<TokenIndex>, rng: &mut Rng, label: &str) {
+    let vocabulary = index.vocabulary();
+    walk(&mut matcher_for(grammar.clone(), index), rng, 5, |matcher, state, output, allowed| {
+        let text = (0..vocabulary.len() as u32 - 1).map(TokenId);
+        let fits = |&token: &TokenId| reference::judge(&grammar, vocabulary, &[output, &[token]].concat()).is_prefix;
+        assert_eq!(allowed, text.filter(fits).collect::<Vec<_>>(), "after {output:?} in\n{label}");
+        let complete = reference::judge(&grammar, vocabulary, output).is_complete;
+        assert_eq!(matcher.automaton().is_accepting(state), complete, "after {output:?} in\n{label}");
+        check_explanations(matcher, state, label);
+    });
+}
+
+fn check_explanations(matcher: &mut Matcher, state: State, label: &str) {
+    let automaton = matcher.automaton();
+    let expected = automaton.expected(state).into_iter().flat_map(|expectation| expectation.bytes.iter());
+    assert_eq!(automaton.next_bytes(state), expected.collect(), "{label}");
+    let byte = |symbol| if let Symbol::Byte(byte) = symbol { Some(byte) } else { None };
+    let completion = automaton
+        .shortest_completion(state)
+        .and_then(|symbols| symbols.into_iter().map(byte).collect::<Option<Vec<_>>>());
+    if let Some(bytes) = completion {
+        let end = automaton.run(state, &bytes).unwrap();
+        assert!(automaton.is_accepting(end), "{label}");
+        let mut reached = vec![state];
+        for _ in 0..bytes.len().min(4) {
+            assert!(!reached.iter().any(|&state| automaton.is_accepting(state)), "a shorter way exists in\n{label}");
+            let steps = reached.iter().flat_map(|&state| b"ab ".map(|byte| automaton.step(state, byte)));
+            reached = steps.flatten().collect();
+        }
+    }
+}
+
+#[test]
+fn ambiguous_and_recursive_grammars_agree_with_the_reference() {
+    for seed in 0..150 {
+        let rng = &mut Rng::with_seed(seed);
+        let text =
+            RULES.map(|rule| format!("{rule} ::= {} | {}\n", random_piece(rng, 2), random_piece(rng, 1))).concat();
+        let index = random_index(rng, "ab é".as_bytes(), 14);
+        check_against_reference(Grammar::from_ebnf(&text).unwrap(), &index, rng, &text);
+    }
+}
+
+#[test]
+fn free_text_and_triggers_agree_with_the_reference() {
+    let tag = |begin, content| json!({"type": "tag", "begin": begin, "content": content, "end": "ba"});
+    let tags = [tag("aab", json!({"type": "any_text"})), tag("aa ", json!({"type": "regex", "pattern": "[a ]{1,3}"}))];
+    for seed in 0..12 {
+        let format = json!({
+            "type": "triggered_tags", "triggers": ["aa"], "tags": tags, "excludes": ["b b"],
+            "at_least_one": seed % 2 == 0, "stop_after_first": seed % 3 == 0,
+        });
+        let rng = &mut Rng::with_seed(seed);
+        let grammar = Grammar::from_structural_tag(&json!({"type": "structural_tag", "format": format})).unwrap();
+        check_against_reference(grammar, &random_index(rng, b"ab ", 20), rng, &format.to_string());
+    }
+}
+
+/// The prepared tables only matter on a real vocabulary, where `walk` tries every token against each mask.
+#[test]
+fn masks_over_a_real_vocabulary_hold_exactly_the_tokens_that_advance() {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../../public/tokenizers/smollm2");
+    let files = ["tokenizer.json", "tokenizer_config.json"]
+        .map(|name| (name, std::fs::read(format!("{folder}/{name}")).expect("scripts/test downloads this")));
+    let index = Arc::new(TokenIndex::new(Arc::new(Vocabulary::from_files(&files).unwrap())));
+    let schemas = [
+        json!({"type": "string"}),
+        json!({"type": "string", "minLength": 9, "maxLength": 21}),
+        json!({"type": "array", "items": {"type": "string", "pattern": "^.{1,12}$"}, "minItems": 3}),
+        json!({"type": "string", "pattern": "^[a-z][a-z0-9]*(\\.[a-z]{2,6})+$"}),
+        json!({"type": "string", "format": "email"}),
+        json!({"type": "object", "properties": {"a": {"type": "number"}}, "additionalProperties": true}),
+    ];
+    for (seed, schema) in (0..).zip(schemas) {
+        let mut matcher = matcher_for(Grammar::from_json_schema(&schema, Whitespace::Any).unwrap(), &index);
+        for round in 0..3 {
+            walk(&mut matcher, &mut Rng::with_seed(seed * 10 + round), 8, |_, _, _, _| ());
+        }
+    }
+}
