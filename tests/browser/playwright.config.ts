@@ -15,6 +15,10 @@ export default defineConfig({
     permissions: ["clipboard-read", "clipboard-write"],
     screenshot: "only-on-failure",
     actionTimeout: 20_000,
-    launchOptions: { executablePath: systemBrowser() },
+    launchOptions: {
+      executablePath: systemBrowser(),
+      // A full Chromium would otherwise spend a second of each test on drawing an address bar that nobody sees.
+      args: ["--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,PreloadTopChromeWebUI"],
+    },
   },
 });
