@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from importlib.metadata import version
 from typing import Any
 
+import numpy
 import torch
 import xgrammar
 
@@ -38,47 +39,51 @@ def time_graph(step: Callable[[int], None], launches: int, samples: int) -> list
 
 def check(logits: torch.Tensor, masks: torch.Tensor) -> None:
     """Makes sure that XGrammar reads the masks as the benchmark means them."""
-    bits = masks.view(torch.uint8).unsqueeze(-1) >> torch.arange(8, dtype=torch.uint8, device="cuda")
-    expected = logits.masked_fill((bits & 1).flatten(1)[:, : logits.shape[1]] == 0, -torch.inf)
+    bits = numpy.unpackbits(masks.cpu().numpy().view(numpy.uint8), axis=1, count=logits.shape[1], bitorder="little")
     xgrammar.apply_token_bitmask_inplace(logits, masks)
-    if not torch.equal(logits, expected):
+    if not numpy.array_equal(logits.cpu().isfinite().numpy(), bits):
         raise SystemExit("XGrammar's kernel gave other logits than the masks call for")
 
 
-def measure(run: Json, store: torch.Tensor, vocab_size: int, samples: int) -> Iterator[Json]:
+def measure(run: Json, stages: list[str], store: torch.Tensor, vocab_size: int, samples: int) -> Iterator[Json]:
     shape, dtype = (run["batch"], vocab_size), DTYPES[run["dtype"]]
     buffers = [torch.randn(shape, dtype=dtype, device="cuda") for _ in range(run["buffers"])]
-    on_device = store[torch.tensor(run["ids"], device="cuda")]
-    masks = on_device.unbind()
+    on_host = store[torch.tensor(run["ids"])].pin_memory()
+    pinned, masks = on_host.unbind(), on_host.cuda().unbind()
+    tokens = torch.empty(run["batch"], dtype=torch.int64, device="cuda")
     check(buffers[0], masks[0])
+
+    def fill(launch: int) -> None:
+        buffers[launch % len(buffers)].fill_(-torch.inf)
 
     def apply(launch: int) -> None:
         xgrammar.apply_token_bitmask_inplace(buffers[launch % len(buffers)], masks[launch])
 
-    stages: dict[str, Callable[[int], None]] = {"peer_apply": apply}
-    if run["masks"] == "mix":
-        pinned = on_device.cpu().pin_memory().unbind()
-        tokens = torch.empty(run["batch"], dtype=torch.int64, device="cuda")
+    def upload_apply(launch: int) -> None:
+        masks[launch].copy_(pinned[launch], non_blocking=True)
+        apply(launch)
 
-        def upload_apply(launch: int) -> None:
-            masks[launch].copy_(pinned[launch], non_blocking=True)
-            apply(launch)
+    def apply_select(launch: int) -> None:
+        apply(launch)
+        torch.argmax(buffers[launch % len(buffers)], dim=-1, out=tokens)
 
-        def apply_select(launch: int) -> None:
-            apply(launch)
-            torch.argmax(buffers[launch % len(buffers)], dim=-1, out=tokens)
-
-        stages |= {"peer_upload_apply": upload_apply, "peer_apply_select": apply_select}
-    key = {name: run[name] for name in ("dtype", "masks", "batch")}
-    for stage, step in stages.items():
-        yield key | {"stage": stage, "launches": len(masks), "samples": time_graph(step, len(masks), samples)}
+    steps = {"fill": fill, "apply": apply, "upload_apply": upload_apply, "apply_select": apply_select}
+    key = {name: run[name] for name in ("dtype", "masks", "batch")} | {"launches": len(masks)}
+    for stage in stages:
+        yield key | {"stage": f"peer_{stage}", "samples": time_graph(steps[stage], len(masks), samples)}
 
 
 def main() -> None:
     plan = json.loads(sys.stdin.buffer.readline())
-    words = torch.frombuffer(bytearray(sys.stdin.buffer.read()), dtype=torch.int32)
-    store = words.view(-1, (plan["vocab_size"] + 31) // 32).cuda()
-    results = [result for run in plan["runs"] for result in measure(run, store, plan["vocab_size"], plan["samples"])]
+    vocab_size, samples = plan["vocab_size"], plan["samples"]
+    store = torch.frombuffer(bytearray(sys.stdin.buffer.read()), dtype=torch.int32).view(-1, (vocab_size + 31) // 32)
+    mixed = [run for run in plan["runs"] if run["masks"] == "mix"]
+    # Once torch.argmax has run, every launch in the process takes 0.3 us longer, so it comes last. The fill comes
+    # just before it: where that equals the benchmark's own, both processes pay the same for a launch.
+    passes = [(plan["runs"], ["apply"]), (mixed, ["upload_apply", "fill"]), (mixed, ["apply_select"])]
+    results = [
+        result for runs, stages in passes for run in runs for result in measure(run, stages, store, vocab_size, samples)
+    ]
     print(json.dumps({"peer": f"XGrammar {version('xgrammar')}, Triton {version('triton')}", "results": results}))
 
 

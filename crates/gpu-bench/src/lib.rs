@@ -87,6 +87,8 @@ pub enum Stage {
     ApplySelect,
     /// Picking the greatest allowed logit in one pass that writes no logits.
     FusedSelect,
+    /// PyTorch's own fill in the peer's process, which shows whether the two processes time alike.
+    PeerFill,
     PeerApply,
     PeerUploadApply,
     PeerApplySelect,
