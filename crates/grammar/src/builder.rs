@@ -135,8 +135,13 @@ impl Builder {
 
     /// Counts work that is about to be done against the size limit.
     pub(crate) fn spend(&mut self, amount: usize, place: Place) -> Result<(), Error> {
+        self.grow(amount).map_err(|fault| self.error(place, fault))
+    }
+
+    /// As [`Builder::spend`], for callers that know no place.
+    pub(crate) fn grow(&mut self, amount: usize) -> Result<(), Fault> {
         self.size = self.size.saturating_add(amount);
-        if self.size > MAX_SIZE { Err(self.error(place, Fault::too_big())) } else { Ok(()) }
+        if self.size > MAX_SIZE { Err(Fault::too_big()) } else { Ok(()) }
     }
 
     /// Goes one level deeper. Pair it with [`Builder::leave`], except on the way out with an error.

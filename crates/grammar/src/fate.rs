@@ -87,6 +87,8 @@ departures! {
         "A string under a pattern takes no quote, backslash or control character, even escaped.";
     PatternUnescaped "pattern-unescaped" Ignored
         "This pattern is matched against the raw JSON text, so it lets through bare quotes or control characters.";
+    OptionalGroup "optional-group-leaks" Ignored
+        "An optional group that starts or ends with a repetition also matches that repetition alone.";
     Lookahead "lookahead-ignored" Ignored "A lookahead in a pattern is skipped.";
     UnknownFormat "unknown-format" Ignored "A `format` that XGrammar does not know allows any string.";
     NumberPrecision "number-precision" Narrowed "A bounded number has at most six decimals and no exponent.";

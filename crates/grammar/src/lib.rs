@@ -3,6 +3,7 @@
 mod builder;
 mod class;
 mod cursor;
+mod cutoff;
 mod ebnf;
 mod error;
 mod expr;

@@ -3,8 +3,9 @@
 use super::terminals;
 use crate::builder::Builder;
 use crate::cursor::Cursor;
+use crate::cutoff::Cutoff;
 use crate::error::Fault;
-use crate::expr::ExprId;
+use crate::expr::{Expr, ExprId};
 
 /// Those that change masks. Captures and temperatures do not.
 #[derive(Clone, Copy, Default)]
@@ -46,10 +47,14 @@ impl Attributes {
         }
     }
 
-    /// Restricts a rule once every rule that it uses is defined.
-    pub(crate) fn apply(self, _builder: &mut Builder, _rule: ExprId) -> Result<(), Fault> {
-        if self.lazy || self.max_chars.is_some() || self.max_tokens.is_some() {
-            return Err(Fault::not_modelled("`lazy`, `max_chars` and `max_tokens` on a rule"));
+    /// Restricts a rule, once every rule that it uses is defined.
+    pub(crate) fn apply(self, builder: &mut Builder, rule: ExprId) -> Result<(), Fault> {
+        if self.max_tokens.is_some() {
+            return Err(Fault::not_modelled("`max_tokens` on a rule"));
+        }
+        if let (true, &Expr::Rule { body, .. }) = (self.lazy || self.max_chars.is_some(), builder.expr(rule)) {
+            let body = Cutoff { lazy: self.lazy, max_chars: self.max_chars }.write(builder, body)?;
+            builder.define(rule, body);
         }
         Ok(())
     }

@@ -45,7 +45,7 @@ impl<'a> Parser<'a, '_> {
                 if json {
                     regex.drop_escaped();
                 }
-                let body = regex.write(builder, true);
+                let body = regex.write_automaton(builder)?;
                 Ok(builder.label(body, origin))
             }
             "Substring" => {

@@ -59,7 +59,7 @@ impl Parser<'_> {
                         parts.pop().ok_or_else(|| Fault::at(start, format!("`{char}` has nothing to repeat")))?;
                     let (min, max) = self.bounds(char, start)?;
                     self.cursor.eat("?");
-                    (Regex::Repeat { body: Box::new(body), min, max }, last_height + 1)
+                    (Regex::Repeat { body: Box::new(body), min, max, counted: char == '{' }, last_height + 1)
                 }
                 '(' => self.group(start, depth)?,
                 _ => (Regex::Chars(self.chars(char, start)?), 0),

@@ -43,7 +43,7 @@ fn sequence(cursor: &mut Cursor, depth: usize) -> Result<Vec<Regex>, Fault> {
                 match parts.pop() {
                     None => return Err(Fault::at(start, format!("`{char}` has nothing to repeat"))),
                     Some(Regex::Repeat { .. }) => return Err(Fault::at(start, "a repetition cannot follow another")),
-                    Some(body) => Regex::Repeat { body: Box::new(body), min, max },
+                    Some(body) => Regex::Repeat { body: Box::new(body), min, max, counted: char == '{' },
                 }
             }
             '(' => group(cursor, depth)?,

@@ -6,6 +6,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Regex;
+use super::nfa::{Edge, Nfa};
 use crate::builder::{Builder, EMPTY, PART};
 use crate::class::{CharClass, CharSet};
 use crate::error::Error;
@@ -26,13 +27,9 @@ struct Watch {
     prefix: Option<String>,
 }
 
-/// Each state's moves: on one of some characters, or on nothing. It starts at 0 and ends at 1.
-type Nfa<'r> = Vec<Vec<(Option<&'r CharSet>, usize)>>;
-
 impl Filter<'_> {
     pub(crate) fn write(&self, regex: &Regex, builder: &mut Builder, place: Place) -> Result<ExprId, Error> {
-        let mut nfa = vec![Vec::new(), Vec::new()];
-        connect(regex, 0, 1, &mut nfa, &mut || builder.spend(1, place))?;
+        let nfa = Nfa::new(regex, true).map_err(|fault| builder.error(place, fault))?;
         let start = (0, Watch { suffix: String::new(), prefix: (!self.reserved.is_empty()).then(String::new) });
         let mut ids = FxHashMap::from_iter([(start.clone(), 0)]);
         let mut found = vec![start];
@@ -41,8 +38,11 @@ impl Filter<'_> {
         while let Some((at, watch)) = found.get(states.len()).cloned() {
             builder.spend(1 + (self.excludes.len() + self.reserved.len() + watch.suffix.len()) / 8, place)?;
             let mut calls = Vec::new();
-            for &(set, target) in &nfa[at] {
-                let moves = set.map_or_else(|| vec![(None, watch.clone())], |set| self.split(set, &watch));
+            for &(edge, target) in &nfa.edges[at] {
+                let moves = match edge {
+                    Edge::Read(Regex::Chars(set)) => self.split(set, &watch),
+                    _ => vec![(None, watch.clone())],
+                };
                 for (part, next) in moves {
                     let class = part.map(|part| CharClass::of(&part, self.overlong && watch.prefix.is_none()));
                     let read = class.map_or(EMPTY, |class| {
@@ -91,48 +91,4 @@ impl Filter<'_> {
 /// Longest first, ending with the empty one.
 fn suffixes(text: &str) -> impl Iterator<Item = &str> {
     text.char_indices().map(|(start, _)| &text[start..]).chain([""])
-}
-
-fn connect<'r>(
-    regex: &'r Regex,
-    from: usize,
-    to: usize,
-    nfa: &mut Nfa<'r>,
-    spend: &mut dyn FnMut() -> Result<(), Error>,
-) -> Result<(), Error> {
-    spend()?;
-    let fresh = |nfa: &mut Nfa| {
-        nfa.push(Vec::new());
-        nfa.len() - 1
-    };
-    let mut at = from;
-    match regex {
-        Regex::Chars(set) => {
-            nfa[from].push((Some(set), to));
-            return Ok(());
-        }
-        Regex::Choice(branches) => return branches.iter().try_for_each(|branch| connect(branch, from, to, nfa, spend)),
-        Regex::Sequence(parts) => {
-            for part in parts {
-                let next = fresh(nfa);
-                connect(part, std::mem::replace(&mut at, next), next, nfa, spend)?;
-            }
-        }
-        Regex::Repeat { body, min, max } => {
-            for done in 0..max.unwrap_or(*min) {
-                if done >= *min {
-                    nfa[at].push((None, to));
-                }
-                let next = fresh(nfa);
-                connect(body, std::mem::replace(&mut at, next), next, nfa, spend)?;
-            }
-            if max.is_none() {
-                let again = fresh(nfa);
-                nfa[std::mem::replace(&mut at, again)].push((None, again));
-                connect(body, again, again, nfa, spend)?;
-            }
-        }
-    }
-    nfa[at].push((None, to));
-    Ok(())
 }

@@ -6,10 +6,13 @@
 pub(crate) mod automaton;
 pub(crate) mod expanded;
 pub(crate) mod filter;
+mod nfa;
+
+use std::convert::Infallible;
 
 use crate::builder::{Builder, PART};
 use crate::class::{CharClass, CharSet, push_utf8};
-use crate::error::Error;
+use crate::error::{Error, Fault};
 use crate::expr::{Expr, ExprId};
 use crate::origin::{Place, Role};
 
@@ -18,13 +21,19 @@ pub(crate) enum Regex {
     Chars(CharSet),
     Sequence(Vec<Regex>),
     Choice(Vec<Regex>),
-    Repeat { body: Box<Regex>, min: u32, max: Option<u32> },
+    /// `counted` tells `x{0,1}` from `x?`, which XGrammar's automata build differently.
+    Repeat {
+        body: Box<Regex>,
+        min: u32,
+        max: Option<u32>,
+        counted: bool,
+    },
 }
 
 /// Compiles a bare regex, or the `pattern` of a `regex` format.
 pub(crate) fn compile(builder: &mut Builder, pattern: &str, place: Place) -> Result<ExprId, Error> {
     let regex = expanded::parse(pattern).map_err(|fault| builder.error(place, fault))?;
-    let body = regex.write(builder, false);
+    let body = regex.write(builder);
     Ok(builder.label(body, place.with(Role::Regex)))
 }
 
@@ -42,17 +51,35 @@ impl Regex {
         }
     }
 
-    /// Writes the regex with no origin of its own. See [`CharClass::overlong`].
-    pub(crate) fn write(&self, builder: &mut Builder, overlong: bool) -> ExprId {
-        match self {
+    /// Writes the regex's plain meaning, with no origin of its own.
+    pub(crate) fn write(&self, builder: &mut Builder) -> ExprId {
+        let Ok(written) = self.write_with::<Infallible>(builder, false, |part, builder| Ok(part.write(builder)));
+        written
+    }
+
+    /// Writes what XGrammar's automaton for the regex matches: see [`CharClass::overlong`] and [`nfa`].
+    pub(crate) fn write_automaton(&self, builder: &mut Builder) -> Result<ExprId, Fault> {
+        if self.is_leaky() {
+            return nfa::Nfa::new(self, false)?.write(builder);
+        }
+        self.write_with(builder, true, Regex::write_automaton)
+    }
+
+    fn write_with<E>(
+        &self,
+        builder: &mut Builder,
+        overlong: bool,
+        write_part: fn(&Regex, &mut Builder) -> Result<ExprId, E>,
+    ) -> Result<ExprId, E> {
+        let mut written = Vec::new();
+        Ok(match self {
             Regex::Chars(set) => builder.push(Expr::Class(CharClass::of(set, overlong)), PART),
             Regex::Sequence(parts) => {
-                let mut written = Vec::new();
                 for run in parts.chunk_by(|left, right| left.only_char().and(right.only_char()).is_some()) {
                     let mut text = Vec::new();
                     run.iter().filter_map(Regex::only_char).for_each(|char| push_utf8(&mut text, char));
                     written.push(if text.is_empty() {
-                        run[0].write(builder, overlong)
+                        write_part(&run[0], builder)?
                     } else {
                         builder.literal(text, PART)
                     });
@@ -60,14 +87,16 @@ impl Regex {
                 builder.join(written)
             }
             Regex::Choice(branches) => {
-                let written = branches.iter().map(|branch| branch.write(builder, overlong)).collect();
+                for branch in branches {
+                    written.push(write_part(branch, builder)?);
+                }
                 builder.either(written)
             }
-            Regex::Repeat { body, min, max } => {
-                let body = body.write(builder, overlong);
+            Regex::Repeat { body, min, max, .. } => {
+                let body = write_part(body, builder)?;
                 builder.repeat(body, *min, *max, PART)
             }
-        }
+        })
     }
 
     fn only_char(&self) -> Option<u32> {

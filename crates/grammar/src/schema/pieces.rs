@@ -117,12 +117,12 @@ impl Compiler<'_, '_> {
                 let parts = [self.space(), self.mark(text), self.space()];
                 self.builder.sequence(parts, PART)
             }
-            Piece::Integer => INTEGER.write(self.builder, false),
-            Piece::Number => NUMBER.write(self.builder, false),
-            Piece::Boolean => BOOLEAN.write(self.builder, false),
+            Piece::Integer => INTEGER.write(self.builder),
+            Piece::Number => NUMBER.write(self.builder),
+            Piece::Boolean => BOOLEAN.write(self.builder),
             Piece::Identifier => self.filtered(&IDENTIFIER, Vec::new(), Place::ROOT)?,
             Piece::Escape => {
-                let code = ESCAPE.write(self.builder, false);
+                let code = ESCAPE.write(self.builder);
                 let parts = [self.builder.literal("\\", PART), self.builder.rule("escape", code, PART)];
                 self.builder.sequence(parts, PART)
             }
@@ -154,7 +154,7 @@ impl Compiler<'_, '_> {
         let mut excludes = self.options.excludes.clone();
         excludes.extend((self.options.style == Style::Gemma).then_some(GEMMA_QUOTE));
         if excludes.is_empty() && reserved.is_empty() {
-            return Ok(regex.write(self.builder, false));
+            return Ok(regex.write(self.builder));
         }
         Filter { excludes, reserved, overlong: false }.write(regex, self.builder, place)
     }

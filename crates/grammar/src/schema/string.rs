@@ -103,7 +103,7 @@ impl Compiler<'_, '_> {
     pub(super) fn format(&mut self, format: Format, syntax: Syntax) -> Result<ExprId, Error> {
         match syntax {
             Syntax::Gemma => self.filtered(format.regex(true), Vec::new(), Place::ROOT),
-            _ => Ok(format.regex(syntax.has_raw_strings()).write(self.builder, false)),
+            _ => Ok(format.regex(syntax.has_raw_strings()).write(self.builder)),
         }
     }
 
@@ -117,7 +117,7 @@ impl Compiler<'_, '_> {
             _ => None,
         };
         let chars = match as_automaton {
-            Some(regex) => regex.write(self.builder, true),
+            Some(regex) => regex.write_automaton(self.builder).map_err(|fault| self.builder.error(place, fault))?,
             None if syntax == Syntax::Gemma => {
                 let parsed =
                     automaton::parse(pattern, Flags::default()).map_err(|fault| self.bad_pattern(fault, place))?;
@@ -125,7 +125,7 @@ impl Compiler<'_, '_> {
             }
             None => {
                 let mut regex = expanded::parse(pattern).map_err(|fault| self.bad_pattern(fault, place))?;
-                let chars = regex.write(self.builder, false);
+                let chars = regex.write(self.builder);
                 if !syntax.has_raw_strings() && regex.drop_escaped() {
                     self.depart_at(place, Departure::PatternUnescaped);
                 }
@@ -148,6 +148,9 @@ impl Compiler<'_, '_> {
         if masks_escapes {
             self.depart_at(place, Departure::PatternMasksEscapes);
         }
+        if regex.leaks() {
+            self.depart_at(place, Departure::OptionalGroup);
+        }
         if skipped_lookahead {
             self.depart_at(place, Departure::Lookahead);
         }
@@ -169,7 +172,7 @@ fn states(regex: &Regex) -> Option<u64> {
         }
         Regex::Sequence(parts) => sum(parts),
         Regex::Choice(branches) => Some(sum(branches)? + 1),
-        Regex::Repeat { body, min, max } => match max.unwrap_or(*min) {
+        Regex::Repeat { body, min, max, .. } => match max.unwrap_or(*min) {
             0 | 1 => Some(states(body)? + 1),
             count => Some(states(body)? * u64::from(count)).filter(|&states| states <= MOST_STATES),
         },

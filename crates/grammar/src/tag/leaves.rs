@@ -6,6 +6,7 @@ use super::fields::{self, Fields, Placed};
 use super::{Compiler, Ends, Format};
 use crate::builder::PART;
 use crate::class::CharSet;
+use crate::cutoff::Cutoff;
 use crate::error::{Error, Fault};
 use crate::expr::ExprId;
 use crate::origin::Role;
@@ -101,14 +102,14 @@ impl<'a> Compiler<'a, '_> {
         let expr = if excludes.is_empty() {
             let char = builder.class(&CharSet::all(), PART);
             builder.repeat(char, 0, max_chars, origin)
-        } else if max_chars.is_some() {
-            return Err(builder.error(fields.place, Fault::not_modelled("`max_chars` on `any_text`")));
         } else {
             let text = match self.texts.get(&excludes) {
                 Some(&text) => text,
                 None => Scan::avoiding(excludes.iter().copied()).write(builder, PART)?,
             };
             self.texts.insert(excludes, text);
+            let cutoff = max_chars.map(|max| Cutoff { lazy: false, max_chars: Some(max.into()) }.write(builder, text));
+            let text = cutoff.transpose().map_err(|fault| builder.error(fields.place, fault))?.unwrap_or(text);
             builder.label(text, origin)
         };
         Ok(Format { expr, endless })

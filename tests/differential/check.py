@@ -1,0 +1,189 @@
+"""Compares Maskscope's masks with the installed XGrammar's, on seeded random cases or on a file of schemas."""
+
+import argparse
+import collections
+import gzip
+import importlib.metadata
+import json
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from cases import GROUPS, Case, generate, styled
+from reference import VOCABULARY, Reference, Walk, members
+from schemas import STYLES
+
+COLUMNS = ["agreed", "both refused", "differed", "not modelled", "no answer", "masks"]
+
+
+@dataclass
+class Outcome:
+    column: str
+    detail: str = ""
+    masks: int = 0
+    # What a test needs to repeat the comparison without XGrammar.
+    record: dict[str, Any] | None = None
+
+
+class Comparer:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options = options
+        self.reference = Reference()
+        self.ours = subprocess.Popen([options.bin], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self.send([list(piece) for piece in VOCABULARY])
+
+    def send(self, message: Any) -> None:
+        print(json.dumps(message), file=self.ours.stdin, flush=True)
+
+    def compare(self, case: Case) -> Outcome:
+        walks: list[Walk] = []
+        refusal = None
+        # XGrammar can run for minutes and cannot be interrupted, so the alarm ends this process.
+        signal.alarm(self.options.seconds)
+        try:
+            walks = self.reference.walks(case, self.options.walks, self.options.length)
+        except (RuntimeError, ValueError) as error:
+            refusal = str(error).strip()
+        signal.alarm(0)
+        record = {"kind": case.kind, "source": case.source, "walks": [tokens for tokens, _ in walks]}
+        self.send(record | {"export": self.options.export})
+        assert self.ours.stdout
+        if not (line := self.ours.stdout.readline()):
+            raise ChildProcessError
+        answer = json.loads(line)
+        if "declined" in answer:
+            return Outcome("not modelled", answer["declined"])
+        if refusal and "refused" in answer:
+            return Outcome("both refused", record=record)
+        if refusal or "refused" in answer:
+            return Outcome("differed", f"XGrammar: {refusal or 'accepts'}\n  ours: {answer.get('refused', 'accepts')}")
+        ours = [[bytes.fromhex(mask) for mask in masks] for masks in answer["masks"]]
+        if detail := difference(walks, ours) or self.check_export(walks, answer):
+            return Outcome("differed", detail)
+        masks = [mask for _, walk in walks for mask in walk]
+        return Outcome("agreed", masks=len(masks), record=record | {"crc32": zlib.crc32(b"".join(masks))})
+
+    def check_export(self, walks: list[Walk], answer: dict[str, Any]) -> str | None:
+        if not self.options.export:
+            return None
+        signal.alarm(self.options.seconds)
+        try:
+            grammar = self.reference.compile("ebnf", answer["ebnf"] or "")
+        except RuntimeError as error:
+            return f"XGrammar does not load the exported EBNF: {error}"
+        detail = difference(walks, [self.reference.replay(grammar, tokens) for tokens, _ in walks])
+        return detail and f"in the exported EBNF, {detail}"
+
+
+def difference(walks: list[Walk], ours: list[list[bytes]]) -> str | None:
+    for (tokens, theirs), masks in zip(walks, ours, strict=True):
+        for step, (expected, actual) in enumerate(zip(theirs, masks, strict=False)):
+            if expected != actual:
+                text = b"|".join(VOCABULARY[token] for token in tokens[:step])
+                wanted, got = members(expected), members(actual)
+                return f"after {text!r}: only XGrammar allows {listed(wanted - got)}, only we {listed(got - wanted)}"
+        if len(masks) < len(theirs):
+            return f"token {len(masks)} of {tokens} is in our mask, yet refused"
+    return None
+
+
+def listed(tokens: set[int]) -> str:
+    return f"{len(tokens)} {[VOCABULARY[token] for token in sorted(tokens)[:6]]}"
+
+
+def work(cases: list[Case], options: argparse.Namespace, results: Connection) -> None:
+    comparer = Comparer(options)
+    # XGrammar warns on standard error about each keyword that it drops.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    for case in cases:
+        try:
+            results.send(comparer.compare(case))
+        except ChildProcessError:
+            results.send(Outcome("differed", "Maskscope crashed"))
+            comparer = Comparer(options)
+
+
+def outcomes(cases: list[Case], options: argparse.Namespace) -> Iterator[Outcome]:
+    """Works in a child process, and starts another after each case on which XGrammar hangs or crashes."""
+    done = 0
+    while done < len(cases):
+        results, sender = multiprocessing.Pipe(duplex=False)
+        child = multiprocessing.get_context("fork").Process(target=work, args=(cases[done:], options, sender))
+        child.start()
+        sender.close()
+        try:
+            while done < len(cases):
+                yield results.recv()
+                done += 1
+        except EOFError:
+            child.join()
+            if (child.exitcode or 0) >= 0:
+                raise RuntimeError(f"the check itself failed on {cases[done].name}") from None
+            yield Outcome("no answer")
+            done += 1
+        child.join()
+
+
+def groups(options: argparse.Namespace) -> dict[str, list[Case]]:
+    if not options.schemas:
+        chosen = options.group or GROUPS
+        return {group: [generate(group, options.seed, index) for index in range(options.cases)] for group in chosen}
+    with (gzip.open if options.schemas.suffix == ".gz" else open)(options.schemas, "rt") as lines:
+        entries = [json.loads(line) for line in lines]
+    # Each schema is compiled alone, and again in one of the tag styles, which take turns.
+    styles = [STYLES[(index + options.seed) % len(STYLES)] for index in range(len(entries))]
+    return {
+        "file": [Case(entry["name"], "schema", entry["schema"]) for entry in entries],
+        "file-style": [
+            Case(f"{entry['name']} {style}", "tag", styled(entry["schema"], style))
+            for entry, style in zip(entries, styles, strict=True)
+        ],
+    }
+
+
+def parse(arguments: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="scripts/differential", description=__doc__)
+    parser.add_argument("--bin", required=True, help="the `masks` example of maskscope-grammar")
+    parser.add_argument("--cases", type=int, default=200, help="cases in each group")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--group", action="append", choices=list(GROUPS), help="only this group; may be repeated")
+    parser.add_argument("--schemas", type=Path, help="JSON Lines of `name` and `schema`, in place of random cases")
+    parser.add_argument("--walks", type=int, default=3, help="walks through each grammar")
+    parser.add_argument("--length", type=int, default=100, help="the most tokens in a walk")
+    parser.add_argument("--seconds", type=int, default=5, help="how long XGrammar may take on a case")
+    parser.add_argument("--export", action="store_true", help="also check the exported EBNF's masks, in XGrammar")
+    parser.add_argument("--record", type=Path, help="write the agreed cases here, for the tests")
+    return parser.parse_args(arguments)
+
+
+def main(arguments: list[str]) -> int:
+    options = parse(arguments)
+    records: list[Any] = [[list(piece) for piece in VOCABULARY]]
+    table = {}
+    for group, cases in groups(options).items():
+        table[group] = counts = collections.Counter[str]()
+        for case, outcome in zip(cases, outcomes(cases, options), strict=True):
+            counts.update({outcome.column: 1, "masks": outcome.masks})
+            records += [outcome.record] if outcome.record and options.record else []
+            if outcome.column == "differed":
+                source = json.dumps(case.source, ensure_ascii=False)
+                print(f"{case.name}: {source:.1500}\n  {outcome.detail}", flush=True)
+    print(f"\nXGrammar {importlib.metadata.version('xgrammar')}")
+    print(f"{'':12}", *(f"{column:>13}" for column in COLUMNS))
+    for group, counts in [*table.items(), ("all", sum(table.values(), collections.Counter[str]()))]:
+        print(f"{group:12}", *(f"{counts[column]:>13,}" for column in COLUMNS))
+    if options.record:
+        options.record.write_text("".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records))
+    return int(any(counts["differed"] for counts in table.values()))
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
