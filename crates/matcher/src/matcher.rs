@@ -15,7 +15,7 @@ use crate::{Automaton, Mask, State, TokenIndex, mask};
 pub struct Binding {
     /// The width of a mask, padding included.
     pub vocab_size: usize,
-    /// Allowed exactly where the output may stop, and never read as text.
+    /// Allowed only where they end a whole output.
     pub stop_tokens: Vec<TokenId>,
     /// Whether a special token may spell out its text. If not, it is always masked.
     pub specials_are_text: bool,
@@ -37,8 +37,10 @@ pub struct Matcher {
     recipes: Recipes,
     vocab_size: usize,
     stop_tokens: Vec<TokenId>,
-    /// Tokens that have bytes but are never read as text, sorted.
-    not_text: Vec<TokenId>,
+    /// Special tokens that may not spell out their text, sorted.
+    blanked: Vec<TokenId>,
+    /// Whether any token set is negated, and so can take over in the middle of a token.
+    swallows: bool,
     token_sets: FxHashMap<ExprId, BoundSet>,
 }
 
@@ -56,20 +58,17 @@ impl Matcher {
                 token_sets.insert(id, BoundSet::new(id, set, &index)?);
             }
         }
-        let vocabulary = index.vocabulary();
-        // The model's own stop tokens are not text even where a request stops on others.
-        let mut not_text = [&binding.stop_tokens, vocabulary.stop_tokens()].concat();
-        if !binding.specials_are_text {
-            not_text.extend(vocabulary.special_tokens());
-        }
-        not_text.sort();
+        let mut blanked =
+            if binding.specials_are_text { Vec::new() } else { index.vocabulary().special_tokens().to_vec() };
+        blanked.sort();
         Ok(Self {
             automaton: Automaton::new(grammar),
             recipes: Recipes::new(index.clone()),
             index,
             vocab_size: binding.vocab_size,
             stop_tokens: binding.stop_tokens.clone(),
-            not_text,
+            blanked,
+            swallows: token_sets.values().any(|set| set.negated),
             token_sets,
         })
     }
@@ -84,23 +83,15 @@ impl Matcher {
 
     /// The state after a token, unless it is masked. After a stop token, nothing is allowed.
     pub fn advance(&mut self, state: State, token: TokenId) -> Option<State> {
-        if token.0 as usize >= self.vocab_size {
-            return None;
-        }
         if self.stop_tokens.contains(&token) {
-            return self.automaton.is_accepting(state).then_some(State::STUCK);
+            return self.stops(state, token).then_some(State::STUCK);
         }
-        if !self.is_text(token) {
-            return None;
-        }
-        let bytes = self.index.vocabulary().bytes(token);
-        let by_bytes = self.automaton.run(state, bytes).ok().filter(|_| self.automaton.claims_allow(state, bytes));
-        let edges = self.automaton.token_edges(state);
-        let matching: Vec<_> = edges.filter(|edge| self.token_sets[edge].contains(token)).collect();
-        if matching.is_empty() {
-            return by_bytes;
-        }
-        Some(self.automaton.follow_token(state, &matching, by_bytes.unwrap_or(State::STUCK)))
+        self.read(state, token)
+    }
+
+    /// Whether the mask of `state` holds a stop token.
+    pub fn may_stop(&mut self, state: State) -> bool {
+        (0..self.stop_tokens.len()).any(|position| self.stops(state, self.stop_tokens[position]))
     }
 
     /// Overwrites `words`, which should hold `ceil(vocab_size / 32)` of them, with the mask of `state`.
@@ -112,11 +103,76 @@ impl Matcher {
         for edge in self.automaton.token_edges(state) {
             self.token_sets[&edge].add_to(words, &self.index.all);
         }
-        self.not_text.iter().for_each(|&token| mask::clear(words, token));
-        if self.automaton.is_accepting(state) {
-            self.stop_tokens.iter().for_each(|&token| mask::set(words, token));
+        if self.swallows {
+            let refused: Vec<_> = self.index.all.iter().zip(&*words).map(|(all, allowed)| all & !allowed).collect();
+            mask::tokens(&refused)
+                .filter(|&token| self.swallow(state, token).is_some())
+                .for_each(|token| mask::set(words, token));
+        }
+        self.blanked.iter().for_each(|&token| mask::clear(words, token));
+        for position in 0..self.stop_tokens.len() {
+            let token = self.stop_tokens[position];
+            if self.stops(state, token) { mask::set(words, token) } else { mask::clear(words, token) }
         }
         mask::clear_from(words, self.vocab_size);
+    }
+
+    pub fn mask(&mut self, state: State) -> Mask {
+        let mut words = vec![0; self.vocab_size.div_ceil(32)];
+        self.fill_mask(state, &mut words);
+        Mask::from_words(words, self.vocab_size)
+    }
+
+    /// Whether a token is matched against the grammar at all. Stop, padding and blanked special tokens are not.
+    pub fn is_text(&self, token: TokenId) -> bool {
+        self.has_text(token) && !self.stop_tokens.contains(&token)
+    }
+
+    /// The first token that a token set of the grammar allows.
+    pub fn token_for(&self, set: ExprId) -> Option<TokenId> {
+        let set = self.token_sets.get(&set)?;
+        (0..self.vocab_size as u32).map(TokenId).find(|&token| set.contains(token) && self.is_text(token))
+    }
+
+    fn has_text(&self, token: TokenId) -> bool {
+        (token.0 as usize) < self.vocab_size
+            && mask::contains(&self.index.all, token)
+            && self.blanked.binary_search(&token).is_err()
+    }
+
+    /// XGrammar also allows a stop token where reading it, like any other token, would complete the grammar.
+    fn stops(&mut self, state: State, token: TokenId) -> bool {
+        (token.0 as usize) < self.vocab_size && self.automaton.is_accepting(state)
+            || self.read(state, token).is_some_and(|end| self.automaton.is_accepting(end))
+    }
+
+    fn read(&mut self, state: State, token: TokenId) -> Option<State> {
+        if !self.has_text(token) {
+            return None;
+        }
+        let bytes = self.index.vocabulary().bytes(token);
+        let by_bytes = self.automaton.run(state, bytes).ok().filter(|_| self.automaton.claims_allow(state, bytes));
+        let edges = self.automaton.token_edges(state);
+        let matching: Vec<_> = edges.filter(|edge| self.token_sets[edge].contains(token)).collect();
+        if matching.is_empty() {
+            return by_bytes.or_else(|| self.swallow(state, token));
+        }
+        Some(self.automaton.follow_token(state, &matching, by_bytes.unwrap_or(State::STUCK)))
+    }
+
+    /// In XGrammar, a token that is refused partway is still taken by the last negated token set that its bytes
+    /// reached, as if the token had started there.
+    fn swallow(&mut self, mut state: State, token: TokenId) -> Option<State> {
+        let (_, leading) = self.index.vocabulary().bytes(token).split_last().filter(|_| self.swallows)?;
+        let takes = |edge: &ExprId| self.token_sets[edge].negated && self.token_sets[edge].contains(token);
+        let mut last = None;
+        for &byte in leading {
+            let Some(next) = self.automaton.step(state, byte) else { break };
+            state = next;
+            last = self.automaton.token_edges(state).any(|edge| takes(&edge)).then_some(state).or(last);
+        }
+        let matching: Vec<_> = self.automaton.token_edges(last?).filter(takes).collect();
+        Some(self.automaton.follow_token(last?, &matching, State::STUCK))
     }
 
     fn add_bound(&mut self, part: Bound, words: &mut [u32]) {
@@ -134,25 +190,6 @@ impl Matcher {
                 mask::set(words, token);
             }
         }
-    }
-
-    pub fn mask(&mut self, state: State) -> Mask {
-        let mut words = vec![0; self.vocab_size.div_ceil(32)];
-        self.fill_mask(state, &mut words);
-        Mask::from_words(words, self.vocab_size)
-    }
-
-    /// Whether a token is matched against the grammar at all. Stop, padding and blanked special tokens are not.
-    pub fn is_text(&self, token: TokenId) -> bool {
-        (token.0 as usize) < self.vocab_size
-            && mask::contains(&self.index.all, token)
-            && self.not_text.binary_search(&token).is_err()
-    }
-
-    /// The first token that a token set of the grammar allows.
-    pub fn token_for(&self, set: ExprId) -> Option<TokenId> {
-        let set = self.token_sets.get(&set)?;
-        (0..self.vocab_size as u32).map(TokenId).find(|&token| set.contains(token) && self.is_text(token))
     }
 }
 

@@ -40,7 +40,7 @@ fn stop_special_and_padding_tokens_are_not_text() {
     let index = Arc::new(TokenIndex::new(Arc::new(vocabulary)));
     let first_mask = |vocab_size, specials_are_text| {
         let binding = Binding { vocab_size, stop_tokens: vec![TokenId(2)], specials_are_text };
-        let grammar = Arc::new(Grammar::from_ebnf("root ::= [^z]+").unwrap());
+        let grammar = Arc::new(Grammar::from_ebnf("root ::= [^z]+ \"z\"").unwrap());
         let mut matcher = Matcher::new(grammar, index.clone(), &binding).unwrap();
         matcher.mask(matcher.start()).to_bytes()
     };
@@ -109,4 +109,35 @@ fn a_refusal_tells_what_was_expected_and_where() {
     assert_eq!((grammar.expr(expected.expr), expected.offset), (&Expr::Literal(b"celsius"[..].into()), 3));
     let name = |&id| if let Expr::Rule { name, .. } = grammar.expr(id) { Some(&**name) } else { None };
     assert_eq!(expected.stack.iter().filter_map(name).collect::<Vec<_>>(), ["root", "unit"]);
+}
+
+#[test]
+fn a_stop_token_is_allowed_where_its_own_text_completes_the_grammar() {
+    let index = index_of(["a", "q"]);
+    for (rest, stops) in [("[^b]+", true), ("\"<eos>\"", true), ("Token(2)", true), ("[^q]+ \"q\"", false)] {
+        let mut matcher = matcher_for(Grammar::from_ebnf(&format!("root ::= \"a\" {rest}")).unwrap(), &index);
+        let state = matcher.advance(matcher.start(), TokenId(0)).unwrap();
+        assert_eq!((matcher.may_stop(state), matcher.mask(state).contains(TokenId(2))), (stops, stops), "{rest}");
+    }
+}
+
+#[test]
+fn a_negated_token_set_takes_over_in_the_middle_of_a_token() {
+    let index = index_of(["a", "ab", "abc", "z", "b"]);
+    let mut matcher = matcher_for(Grammar::from_ebnf("root ::= \"a\" ExcludeToken(1) \"z\"").unwrap(), &index);
+    assert_eq!(ids(&matcher.mask(matcher.start())), [0, 2]);
+    let [waiting, swallowed] = [0, 2].map(|id| matcher.advance(matcher.start(), TokenId(id)).unwrap());
+    assert_eq!(ids(&matcher.mask(waiting)), [0, 2, 3, 4]);
+    assert_eq!(ids(&matcher.mask(swallowed)), [3]);
+}
+
+#[test]
+fn a_false_lookahead_masks_tokens_that_cross_the_end_of_its_rule() {
+    let index = index_of(["a", "a!", "a?", "!", "?"]);
+    let grammar = Grammar::from_ebnf("root ::= word [!?]\nword ::= [a]+ (=\"!\")").unwrap();
+    let mut matcher = matcher_for(grammar, &index);
+    assert_eq!(ids(&matcher.mask(matcher.start())), [0, 1]);
+    assert_eq!(matcher.advance(matcher.start(), TokenId(2)), None);
+    let state = matcher.advance(matcher.start(), TokenId(0)).unwrap();
+    assert_eq!(ids(&matcher.mask(state)), [0, 1, 3, 4]);
 }

@@ -13,19 +13,8 @@ use crate::{index_of, matcher_for, reference};
 const RULES: [&str; 3] = ["root", "left", "right"];
 
 fn random_piece(rng: &mut Rng, depth: u32) -> String {
-    let atoms = [
-        "\"a\"",
-        "\"b\"",
-        "\"ab\"",
-        "\"é\"",
-        "\"\"",
-        "[ab]",
-        "[^b]",
-        "[aé]",
-        "[ ]",
-        "Token(1, 7)",
-        "ExcludeToken(0, 9)",
-    ];
+    let atoms =
+        ["\"a\"", "\"b\"", "\"ab\"", "\"é\"", "\"\"", "[ab]", "[^b]", "[aé]", "[ ]", "Token(1, 7)", "Token(0, 9)"];
     let mut part = || random_piece(&mut rng.fork(), depth.saturating_sub(1));
     if depth == 0 {
         return (*rng.choice(&[&atoms[..9], &atoms, &RULES].concat()).unwrap()).to_owned();
