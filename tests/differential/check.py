@@ -4,6 +4,7 @@ import argparse
 import collections
 import gzip
 import importlib.metadata
+import itertools
 import json
 import multiprocessing
 import os
@@ -21,7 +22,7 @@ from cases import GROUPS, Case, generate, styled
 from reference import VOCABULARY, Reference, Walk, members
 from schemas import STYLES
 
-COLUMNS = ["agreed", "both refused", "differed", "not modelled", "no answer", "masks"]
+COLUMNS = ["agreed", "both refused", "differed", "not modelled", "unstable", "no answer", "masks"]
 
 
 @dataclass
@@ -31,6 +32,18 @@ class Outcome:
     masks: int = 0
     # What a test needs to repeat the comparison without XGrammar.
     record: dict[str, Any] | None = None
+
+
+@dataclass
+class Difference:
+    prefix: list[int]
+    # The tokens that only one side allows after the prefix.
+    theirs: set[int]
+    ours: set[int]
+
+    def __str__(self) -> str:
+        text = b"|".join(VOCABULARY[token] for token in self.prefix)
+        return f"after {text!r}: only XGrammar allows {listed(self.theirs)}, only we {listed(self.ours)}"
 
 
 class Comparer:
@@ -66,7 +79,10 @@ class Comparer:
         if refusal or "refused" in answer:
             return Outcome("differed", f"XGrammar: {refusal or 'accepts'}\n  ours: {answer.get('refused', 'accepts')}")
         ours = [[bytes.fromhex(mask) for mask in masks] for masks in answer["masks"]]
-        if detail := difference(walks, ours) or self.check_export(walks, answer):
+        if found := difference(walks, ours):
+            unstable = self.reference.contradicts_itself(case, found.prefix, found.theirs, found.ours)
+            return Outcome("unstable" if unstable else "differed", str(found))
+        if detail := self.check_export(walks, answer):
             return Outcome("differed", detail)
         masks = [mask for _, walk in walks for mask in walk]
         return Outcome("agreed", masks=len(masks), record=record | {"crc32": zlib.crc32(b"".join(masks))})
@@ -79,19 +95,17 @@ class Comparer:
             grammar = self.reference.compile("ebnf", answer["ebnf"] or "")
         except RuntimeError as error:
             return f"XGrammar does not load the exported EBNF: {error}"
-        detail = difference(walks, [self.reference.replay(grammar, tokens) for tokens, _ in walks])
-        return detail and f"in the exported EBNF, {detail}"
+        found = difference(walks, [self.reference.replay(grammar, tokens) for tokens, _ in walks])
+        return f"in the exported EBNF, {found}" if found else None
 
 
-def difference(walks: list[Walk], ours: list[list[bytes]]) -> str | None:
+def difference(walks: list[Walk], ours: list[list[bytes]]) -> Difference | None:
     for (tokens, theirs), masks in zip(walks, ours, strict=True):
-        for step, (expected, actual) in enumerate(zip(theirs, masks, strict=False)):
+        # A token that is in our mask and yet refused leaves us with no further masks.
+        for step, (expected, actual) in enumerate(itertools.zip_longest(theirs, masks)):
             if expected != actual:
-                text = b"|".join(VOCABULARY[token] for token in tokens[:step])
-                wanted, got = members(expected), members(actual)
-                return f"after {text!r}: only XGrammar allows {listed(wanted - got)}, only we {listed(got - wanted)}"
-        if len(masks) < len(theirs):
-            return f"token {len(masks)} of {tokens} is in our mask, yet refused"
+                wanted, got = members(expected), members(actual or b"")
+                return Difference(tokens[:step], wanted - got, got - wanted)
     return None
 
 
@@ -160,6 +174,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument("--length", type=int, default=100, help="the most tokens in a walk")
     parser.add_argument("--seconds", type=int, default=5, help="how long XGrammar may take on a case")
     parser.add_argument("--export", action="store_true", help="also check the exported EBNF's masks, in XGrammar")
+    parser.add_argument("--verbose", action="store_true", help="also print the unstable and unmodelled cases")
     parser.add_argument("--record", type=Path, help="write the agreed cases here, for the tests")
     return parser.parse_args(arguments)
 
@@ -173,7 +188,7 @@ def main(arguments: list[str]) -> int:
         for case, outcome in zip(cases, outcomes(cases, options), strict=True):
             counts.update({outcome.column: 1, "masks": outcome.masks})
             records += [outcome.record] if outcome.record and options.record else []
-            if outcome.column == "differed":
+            if outcome.column == "differed" or (options.verbose and outcome.detail):
                 source = json.dumps(case.source, ensure_ascii=False)
                 print(f"{case.name}: {source:.1500}\n  {outcome.detail}", flush=True)
     print(f"\nXGrammar {importlib.metadata.version('xgrammar')}")

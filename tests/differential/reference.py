@@ -90,6 +90,15 @@ class Reference:
             masks.append(self.mask(matcher))
         return tokens, masks
 
+    def contradicts_itself(self, case: Case, prefix: list[int], allowed: set[int], masked: set[int]) -> bool:
+        """Whether XGrammar's parser refuses each of these tokens that its mask allows, and takes each that it masks."""
+        matcher = xgr.GrammarMatcher(self.compile(case.kind, case.source))
+        for token in prefix:
+            self.mask(matcher)
+            matcher.accept_token(token)
+        self.mask(matcher)
+        return all(matcher.fork().accept_token(token) == (token in masked) for token in allowed | masked)
+
     def replay(self, grammar: xgr.CompiledGrammar, tokens: list[int]) -> list[bytes]:
         matcher = xgr.GrammarMatcher(grammar)
         masks = [self.mask(matcher)]

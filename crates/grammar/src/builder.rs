@@ -1,12 +1,14 @@
 //! The arena that every front end writes into. It keeps the size and the depth within the limits.
 
+use rustc_hash::FxHashMap;
+
 use crate::class::{CharClass, CharSet};
+use crate::ebnf::Source;
 use crate::error::{Error, ErrorKind, Fault};
 use crate::expr::{Expr, ExprId, Grammar, Machine, MachineState, TokenName, TokenSet};
 use crate::fate::Ruling;
 use crate::limits::{MAX_DEPTH, MAX_SIZE};
 use crate::origin::{Origin, Place, Places, Role};
-use crate::scan;
 
 pub(crate) const PART: Origin = Role::Part.anywhere();
 
@@ -20,11 +22,18 @@ pub(crate) struct Builder {
     pub(crate) places: Places,
     pub(crate) rulings: Vec<Ruling>,
     pub(crate) lookaheads: Vec<(ExprId, ExprId)>,
-    pub(crate) scans: Vec<scan::Record>,
+    pub(crate) sources: FxHashMap<ExprId, Source>,
     size: usize,
     depth: usize,
     /// The depth at which the count towards the limit last started.
     base: usize,
+}
+
+/// How much has been written.
+#[derive(Clone, Copy)]
+pub(crate) struct Mark {
+    exprs: usize,
+    rulings: usize,
 }
 
 impl Builder {
@@ -36,8 +45,8 @@ impl Builder {
         builder.literal("", PART);
         let root = root(&mut builder)?;
         builder.spend(0, Place::ROOT)?;
-        let Builder { exprs, origins, places, rulings, lookaheads, scans, .. } = builder;
-        Ok(Grammar { exprs, origins, places, rulings, lookaheads, scans, root })
+        let Builder { exprs, origins, places, rulings, lookaheads, sources, .. } = builder;
+        Ok(Grammar { exprs, origins, places, rulings, lookaheads, sources, root })
     }
 
     pub(crate) fn push(&mut self, expr: Expr, origin: Origin) -> ExprId {
@@ -125,8 +134,14 @@ impl Builder {
         self.origins[id.index()] = origin;
     }
 
-    pub(crate) fn forget_places_since(&mut self, first: ExprId) {
-        self.origins[first.index()..].iter_mut().for_each(|origin| origin.place = None);
+    pub(crate) fn mark(&self) -> Mark {
+        Mark { exprs: self.exprs.len(), rulings: self.rulings.len() }
+    }
+
+    /// Drops the places and fates of what was written since `mark` as a schema that the document does not hold.
+    pub(crate) fn disown_since(&mut self, mark: Mark) {
+        self.origins[mark.exprs..].iter_mut().for_each(|origin| origin.place = None);
+        self.rulings.truncate(mark.rulings);
     }
 
     pub(crate) fn expr(&self, id: ExprId) -> &Expr {

@@ -8,10 +8,12 @@ use std::ops::RangeInclusive;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::builder::{Builder, PART};
+use crate::ebnf::Source;
 use crate::error::Fault;
 use crate::expr::{Expr, ExprId, MachineState};
 use crate::limits::{MAX_DEPTH, MAX_SIZE};
 
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Cutoff {
     pub(crate) lazy: bool,
     pub(crate) max_chars: Option<u64>,
@@ -21,7 +23,7 @@ pub(crate) struct Cutoff {
 struct Nfa(Vec<Vec<(Option<RangeInclusive<u8>>, usize)>>);
 
 impl Cutoff {
-    pub(crate) fn write(&self, builder: &mut Builder, body: ExprId) -> Result<ExprId, Fault> {
+    pub(crate) fn write(self, builder: &mut Builder, body: ExprId) -> Result<ExprId, Fault> {
         let mut nfa = Nfa(vec![Vec::new(), Vec::new()]);
         nfa.connect(builder, body, (0, 1), 0)?;
         let start = (nfa.closure(vec![0]), 0);
@@ -45,7 +47,9 @@ impl Cutoff {
             }
             states.push(state);
         }
-        Ok(builder.machine(states, PART))
+        let machine = builder.machine(states, PART);
+        builder.sources.insert(machine, Source::Cutoff(self, body));
+        Ok(machine)
     }
 }
 

@@ -4,7 +4,10 @@
 
 use std::ops::{Range, RangeInclusive};
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use crate::class::CharClass;
+use crate::ebnf::Source;
 use crate::fate::{KeywordFate, Ruling};
 use crate::origin::{Origin, Places, Role};
 
@@ -84,7 +87,7 @@ pub struct Grammar {
     pub(crate) places: Places,
     pub(crate) rulings: Vec<Ruling>,
     pub(crate) lookaheads: Vec<(ExprId, ExprId)>,
-    pub(crate) scans: Vec<crate::scan::Record>,
+    pub(crate) sources: FxHashMap<ExprId, Source>,
     pub(crate) root: ExprId,
 }
 
@@ -143,7 +146,7 @@ impl Grammar {
             Expr::Sequence(parts) | Expr::Choice(parts) => parts.to_vec(),
             Expr::Repeat { body, .. } | Expr::Rule { body, .. } => vec![*body],
             Expr::Machine(machine) => {
-                let mut seen = rustc_hash::FxHashSet::default();
+                let mut seen = FxHashSet::default();
                 let calls = machine.states.iter().flat_map(|state| &state.calls);
                 calls.map(|&(callee, _)| callee).filter(|&callee| seen.insert(callee)).collect()
             }

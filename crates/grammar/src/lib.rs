@@ -8,6 +8,7 @@ mod ebnf;
 mod error;
 mod expr;
 mod fate;
+mod lark;
 pub mod limits;
 mod origin;
 mod regex;
@@ -81,8 +82,8 @@ impl Grammar {
     }
 
     /// Compiles XGrammar's dialect of Lark, starting at the rule `start`.
-    pub fn from_lark(_text: &str) -> Result<Grammar, Error> {
-        pending()
+    pub fn from_lark(text: &str) -> Result<Grammar, Error> {
+        Builder::build(|builder| lark::compile(builder, text, Place::ROOT))
     }
 
     /// The grammar as EBNF that XGrammar loads. EBNF names tokens by id, so `token_id` looks up those that the
@@ -90,8 +91,4 @@ impl Grammar {
     pub fn to_ebnf(&self, token_id: impl Fn(&str) -> Option<u32>) -> Result<String, Error> {
         ebnf::print(self, &token_id)
     }
-}
-
-fn pending<T>() -> Result<T, Error> {
-    Err(Error { kind: ErrorKind::NotModelled, pointer: String::new(), offset: None, message: "not built yet".into() })
 }

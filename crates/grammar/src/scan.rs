@@ -6,6 +6,7 @@
 use std::collections::VecDeque;
 
 use crate::builder::{Builder, PART};
+use crate::ebnf::Source;
 use crate::error::Error;
 use crate::expr::{ExprId, MachineState, TokenName};
 use crate::origin::{Origin, Place, Role};
@@ -16,15 +17,6 @@ pub(crate) struct Scan<'a> {
     pub(crate) triggers: Vec<(&'a [u8], ExprId)>,
     pub(crate) excludes: Vec<&'a [u8]>,
     /// Whether free text resumes after a trigger's expression.
-    pub(crate) looping: bool,
-}
-
-/// What a machine was made from, kept so that it can be printed as a `TagDispatch`.
-#[derive(Clone, Debug)]
-pub(crate) struct Record {
-    pub(crate) machine: ExprId,
-    pub(crate) triggers: Vec<(Box<[u8]>, ExprId)>,
-    pub(crate) excludes: Vec<Box<[u8]>>,
     pub(crate) looping: bool,
 }
 
@@ -58,12 +50,14 @@ impl<'a> Scan<'a> {
             states.push(MachineState { accepting: true, ..MachineState::default() });
         }
         let machine = builder.machine(states, origin);
-        builder.scans.push(Record {
+        builder.sources.insert(
             machine,
-            triggers: self.triggers.iter().map(|&(trigger, body)| (trigger.into(), body)).collect(),
-            excludes: self.excludes.iter().map(|&exclude| exclude.into()).collect(),
-            looping: self.looping,
-        });
+            Source::Scan {
+                triggers: self.triggers.iter().map(|&(trigger, body)| (trigger.into(), body)).collect(),
+                excludes: self.excludes.iter().map(|&exclude| exclude.into()).collect(),
+                looping: self.looping,
+            },
+        );
         Ok(machine)
     }
 }

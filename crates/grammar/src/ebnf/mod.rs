@@ -7,8 +7,9 @@ mod terminals;
 
 use rustc_hash::FxHashMap;
 
-use self::attributes::Attributes;
-pub(crate) use self::print::print;
+pub(crate) use self::attributes::Attributes;
+pub(crate) use self::macros::substring;
+pub(crate) use self::print::{Source, print};
 pub(crate) use self::terminals::{class, counts};
 use crate::builder::{Builder, EMPTY, PART};
 use crate::cursor::Cursor;

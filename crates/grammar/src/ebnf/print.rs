@@ -9,12 +9,20 @@ use std::ops::RangeInclusive;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::class::CharClass;
+use crate::cutoff::Cutoff;
 use crate::error::{Error, ErrorKind};
 use crate::expr::{Expr, ExprId, Grammar, Machine, TokenName, TokenSet};
 use crate::origin::Role;
 
 /// Past this depth a piece gets its own rule, which keeps lines readable and the recursion shallow.
 const INLINE_DEPTH: usize = 4;
+
+/// What a machine that reads single bytes was made from. EBNF cannot spell such a machine, but can spell this.
+#[derive(Clone, Debug)]
+pub(crate) enum Source {
+    Scan { triggers: Vec<(Box<[u8]>, ExprId)>, excludes: Vec<Box<[u8]>>, looping: bool },
+    Cutoff(Cutoff, ExprId),
+}
 
 struct Printer<'a> {
     grammar: &'a Grammar,
@@ -38,7 +46,7 @@ pub(crate) fn print(grammar: &Grammar, token_id: &dyn Fn(&str) -> Option<u32>) -
         done += 1;
         let body = printer.definition(id)?;
         let ahead = lookaheads.get(&id).map(|&ahead| printer.lookahead(ahead)).transpose()?.unwrap_or_default();
-        let _ = writeln!(text, "{} ::= {body}{ahead}", printer.names[&id]);
+        let _ = writeln!(text, "{}{} ::= {body}{ahead}", printer.names[&id], attributes(grammar.sources.get(&id)));
     }
     Ok(text)
 }
@@ -47,8 +55,10 @@ impl Printer<'_> {
     fn definition(&mut self, id: ExprId) -> Result<String, Error> {
         match self.grammar.expr(id) {
             Expr::Rule { body, .. } => self.inline_or_name(*body, 0, false),
-            Expr::Machine(machine) => match self.grammar.scans.iter().find(|scan| scan.machine == id) {
-                Some(scan) => Ok(self.dispatch(scan)),
+            Expr::Machine(machine) => match self.grammar.sources.get(&id) {
+                Some(Source::Scan { triggers, excludes, looping }) => Ok(self.dispatch(triggers, excludes, *looping)),
+                Some(&Source::Cutoff(_, body)) if self.grammar.sources.contains_key(&body) => self.definition(body),
+                Some(&Source::Cutoff(_, body)) => self.inline(body, 0, false),
                 None => self.machine(id, machine),
             },
             _ => self.inline(id, 0, false),
@@ -133,9 +143,6 @@ impl Printer<'_> {
         for (index, state) in (0..).zip(&machine.states) {
             let mut branches: Vec<_> = state.accepting.then(|| quoted(b"")).into_iter().collect();
             for (bytes, target) in &state.bytes {
-                if !bytes.end().is_ascii() {
-                    return Err(self.error(id, "EBNF cannot spell this automaton, which reads single bytes".into()));
-                }
                 let chars = u32::from(*bytes.start())..=u32::from(*bytes.end());
                 branches.push(format!("[{}] {}", range(&chars), state_name(*target)));
             }
@@ -150,22 +157,17 @@ impl Printer<'_> {
         Ok(text)
     }
 
-    fn dispatch(&mut self, scan: &crate::scan::Record) -> String {
+    fn dispatch(&mut self, triggers: &[(Box<[u8]>, ExprId)], excludes: &[Box<[u8]>], looping: bool) -> String {
         // EBNF refuses an exclusion that begins a trigger. Such a trigger can never fire, so it is left out.
-        let can_fire = |trigger: &[u8]| !scan.excludes.iter().any(|exclude| trigger.starts_with(exclude));
-        let triggers = scan.triggers.iter().filter(|(trigger, _)| can_fire(trigger));
+        let can_fire = |trigger: &[u8]| !excludes.iter().any(|exclude| trigger.starts_with(exclude));
+        let triggers = triggers.iter().filter(|(trigger, _)| can_fire(trigger));
         let pairs: Vec<_> =
             triggers.map(|(trigger, body)| format!("({}, {}), ", quoted(trigger), self.name(*body))).collect();
-        if scan.excludes.iter().any(|exclude| exclude.is_empty()) {
+        if excludes.iter().any(|exclude| exclude.is_empty()) {
             return quoted(b"");
         }
-        let excludes: Vec<_> = scan.excludes.iter().map(|exclude| quoted(exclude)).collect();
-        format!(
-            "TagDispatch({}loop_after_dispatch={}, excludes=({}))",
-            pairs.concat(),
-            scan.looping,
-            excludes.join(", ")
-        )
+        let excludes: Vec<_> = excludes.iter().map(|exclude| quoted(exclude)).collect();
+        format!("TagDispatch({}loop_after_dispatch={}, excludes=({}))", pairs.concat(), looping, excludes.join(", "))
     }
 
     fn tokens(&self, id: ExprId, set: &TokenSet) -> Result<String, Error> {
@@ -200,6 +202,12 @@ fn is_landmark(role: Role) -> bool {
     matches!(role, Role::Tag | Role::Schema | Role::Property | Role::ExtraProperty | Role::Whitespace)
 }
 
+fn attributes(source: Option<&Source>) -> String {
+    let Some(Source::Cutoff(Cutoff { lazy, max_chars }, _)) = source else { return String::new() };
+    let listed = lazy.then(|| "lazy".to_owned()).into_iter().chain(max_chars.map(|max| format!("max_chars={max}")));
+    format!("[{}]", Vec::from_iter(listed).join(", "))
+}
+
 fn operator(min: u32, max: Option<u32>) -> String {
     match (min, max) {
         (0, None) => "*".into(),
@@ -231,8 +239,12 @@ fn range(range: &RangeInclusive<u32>) -> String {
     if first == last { first } else { format!("{first}-{last}") }
 }
 
-/// Literals are UTF-8, except that they may spell surrogates.
+/// Literals are UTF-8, except that they may spell surrogates. EBNF has no spelling for a lone byte, which only
+/// occurs on a path to broken UTF-8, so that path is cut.
 fn quoted(mut bytes: &[u8]) -> String {
+    if matches!(bytes, [0x80..=0xff]) {
+        return "[]".into();
+    }
     let mut text = String::from('"');
     while let Some(&lead) = bytes.first() {
         let (char, rest) = bytes.split_at((lead.leading_ones() as usize).clamp(1, bytes.len()));

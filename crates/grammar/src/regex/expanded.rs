@@ -11,26 +11,31 @@ use crate::error::Fault;
 use crate::limits::MAX_DEPTH;
 
 pub(crate) fn parse(pattern: &str) -> Result<Regex, Fault> {
+    parse_with_dot(pattern, true)
+}
+
+/// Lark's `.` takes a newline only under the `s` flag.
+pub(crate) fn parse_with_dot(pattern: &str, dot_all: bool) -> Result<Regex, Fault> {
     if let Some(offset) = pattern.find('\0') {
         return Err(Fault::at(offset, "a regex cannot hold a NUL character"));
     }
     let mut cursor = Cursor::new(pattern);
-    let regex = alternatives(&mut cursor, 0)?;
+    let regex = alternatives(&mut cursor, dot_all, 0)?;
     if cursor.peek().is_some() { Err(cursor.fault("this `)` closes no group")) } else { Ok(regex) }
 }
 
-fn alternatives(cursor: &mut Cursor, depth: usize) -> Result<Regex, Fault> {
+fn alternatives(cursor: &mut Cursor, dot_all: bool, depth: usize) -> Result<Regex, Fault> {
     if depth > MAX_DEPTH {
         return Err(Fault::too_deep());
     }
-    let mut branches = vec![sequence(cursor, depth)?];
+    let mut branches = vec![sequence(cursor, dot_all, depth)?];
     while cursor.eat("|") {
-        branches.push(sequence(cursor, depth)?);
+        branches.push(sequence(cursor, dot_all, depth)?);
     }
     Ok(Regex::alternatives(branches))
 }
 
-fn sequence(cursor: &mut Cursor, depth: usize) -> Result<Vec<Regex>, Fault> {
+fn sequence(cursor: &mut Cursor, dot_all: bool, depth: usize) -> Result<Vec<Regex>, Fault> {
     let mut parts = Vec::new();
     while let Some(char) = cursor.peek().filter(|char| !matches!(char, '|' | ')')) {
         let start = cursor.at;
@@ -46,9 +51,10 @@ fn sequence(cursor: &mut Cursor, depth: usize) -> Result<Vec<Regex>, Fault> {
                     Some(body) => Regex::Repeat { body: Box::new(body), min, max, counted: char == '{' },
                 }
             }
-            '(' => group(cursor, depth)?,
+            '(' => group(cursor, dot_all, depth)?,
             '[' => Regex::Chars(class(cursor, start)?),
-            '.' => Regex::Chars(CharSet::all()),
+            '.' if dot_all => Regex::Chars(CharSet::all()),
+            '.' => Regex::Chars(CharSet::of("\n").complement()),
             '\\' => Regex::Chars(escape(cursor, start)?),
             _ => Regex::Chars(CharSet::one(char.into())),
         };
@@ -73,7 +79,7 @@ fn bounds(operator: char, cursor: &mut Cursor) -> Result<(u32, Option<u32>), Fau
     }
 }
 
-fn group(cursor: &mut Cursor, depth: usize) -> Result<Regex, Fault> {
+fn group(cursor: &mut Cursor, dot_all: bool, depth: usize) -> Result<Regex, Fault> {
     let start = cursor.at - 1;
     if cursor.eat("?") && !cursor.eat(":") {
         let refusal = if cursor.eat("=") || cursor.eat("!") {
@@ -90,7 +96,7 @@ fn group(cursor: &mut Cursor, depth: usize) -> Result<Regex, Fault> {
             return Err(Fault::at(start, refusal));
         }
     }
-    let body = alternatives(cursor, depth + 1)?;
+    let body = alternatives(cursor, dot_all, depth + 1)?;
     if cursor.eat(")") { Ok(body) } else { Err(Fault::at(start, "this `(` is not closed")) }
 }
 

@@ -99,6 +99,12 @@ impl Regex {
         })
     }
 
+    /// The one text that a plain run of characters matches.
+    pub(crate) fn literal(&self) -> Option<String> {
+        let Regex::Sequence(parts) = self else { return None };
+        parts.iter().map(|part| char::from_u32(part.only_char()?)).collect()
+    }
+
     fn only_char(&self) -> Option<u32> {
         if let Regex::Chars(set) = self { set.only() } else { None }
     }

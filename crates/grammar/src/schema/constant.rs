@@ -70,11 +70,9 @@ impl<'a> Compiler<'a, '_> {
         };
         let object =
             Object { properties: members.iter().map(property).collect(), required: members.len(), ..Object::default() };
-        let (first, rulings) =
-            (self.builder.label(crate::builder::EMPTY, crate::builder::PART), self.builder.rulings.len());
+        let mark = self.builder.mark();
         let written = self.object(&object, place, Syntax::Arguments)?;
-        self.builder.forget_places_since(first);
-        self.builder.rulings.truncate(rulings);
+        self.builder.disown_since(mark);
         Ok(self.builder.label(written, place.with(Role::Constant)))
     }
 }

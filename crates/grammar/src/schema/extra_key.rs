@@ -18,10 +18,6 @@ use crate::regex::filter::Filter;
 
 static COHERE_KEY: LazyLock<Regex> = LazyLock::new(|| Regex::fixed(r#"([^\0"&<>]|&(amp|lt|gt|quot);)+"#));
 
-/// The states of the machine that are not nodes of the trie, counted from its end.
-const OFF_TRIE: u32 = 0;
-const CLOSED: u32 = 1;
-
 #[derive(Default)]
 struct TrieNode {
     children: Vec<(u8, u32)>,
@@ -54,8 +50,8 @@ impl Compiler<'_, '_> {
 
     /// A JSON string that follows a trie of the names until it leaves it, and may not close on a whole name.
     ///
-    /// XGrammar builds the trie from the names' unescaped bytes, then reads each byte as a character. So only a name
-    /// of plain ASCII is kept out, and only when it is written with no escape.
+    /// XGrammar's trie holds the names' unescaped bytes, but it leaves the trie by any *character* whose number is not
+    /// such a byte. So only a name of plain ASCII is kept out, and only when it is written with no escape.
     fn unlisted_key<'n>(&mut self, names: impl Iterator<Item = &'n str>, place: Place) -> Result<ExprId, Error> {
         let mut trie = vec![TrieNode::default()];
         for name in names {
@@ -74,7 +70,7 @@ impl Compiler<'_, '_> {
         }
         let (quote, escape, text) = (self.mark("\""), self.piece(Piece::Escape)?, self.piece(Piece::JsonText)?);
         let wide = self.builder.class(&CharSet::new(vec![(0x80, LAST_CHAR)]), PART);
-        let (off_trie, closed) = (trie.len() as u32 + OFF_TRIE, trie.len() as u32 + CLOSED);
+        let (off_trie, closed) = (trie.len() as u32, trie.len() as u32 + 1);
         let mut states = Vec::with_capacity(trie.len() + 2);
         for mut node in trie {
             node.children.sort_unstable();
@@ -84,9 +80,7 @@ impl Compiler<'_, '_> {
             if !high.is_empty() {
                 let listed = high.iter().map(|&(byte, _)| (byte.into(), byte.into())).chain([(0, 0x7f)]);
                 calls[1].0 = self.builder.class(&CharSet::new(listed.collect()).complement(), PART);
-                calls.extend(
-                    high.iter().map(|&(byte, child)| (self.builder.literal(char::from(byte).to_string(), PART), child)),
-                );
+                calls.extend(high.iter().map(|&(byte, child)| (self.builder.literal([byte], PART), child)));
             }
             states.push(MachineState { accepting: false, bytes: ascii_edges(ascii, off_trie), calls });
         }

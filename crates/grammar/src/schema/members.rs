@@ -15,6 +15,8 @@ pub(super) struct Members {
     pub(super) extra: Option<ExprId>,
     pub(super) separator: ExprId,
     pub(super) count: Count,
+    /// Whether an undeclared key may not come first. That is all that requiring an undeclared key does.
+    pub(super) declared_first: bool,
 }
 
 /// A state of the machine.
@@ -37,7 +39,7 @@ impl Compiler<'_, '_> {
             required_from[index] = required_from[index + 1] + u32::from(required);
         }
         members.count.max = members.count.max.filter(|&max| members.extra.is_some() || (max as usize) < total);
-        if required_from[0] as usize == total && members.extra.is_none() {
+        if required_from[0] as usize == total && members.extra.is_none() && members.count.min as usize <= total {
             let parts = members.declared.iter().flat_map(|&(property, _)| [members.separator, property]);
             return Ok(Some(self.builder.join(parts.skip(1).collect())));
         }
@@ -45,13 +47,14 @@ impl Compiler<'_, '_> {
     }
 
     fn machine(&mut self, members: &Members, required_from: &[u32], place: Place) -> Result<Option<ExprId>, Error> {
-        let &Members { ref declared, extra, separator, count } = members;
+        let &Members { ref declared, extra, separator, count, declared_first } = members;
         let can_end = |next: usize, written: u32| {
             let enough = extra.is_some() || written as usize + declared.len() - next >= count.min as usize;
             enough && count.max.is_none_or(|max| written + required_from[next] <= max)
         };
         let can_add = |next: usize, written: u32| {
-            can_end(next, written) && count.max != Some(written) && (next < declared.len() || extra.is_some())
+            let may_be_extra = extra.is_some() && !(declared_first && written == 0);
+            can_end(next, written) && count.max != Some(written) && (next < declared.len() || may_be_extra)
         };
         if !can_add(0, 0) {
             return Ok(None);
@@ -66,7 +69,7 @@ impl Compiler<'_, '_> {
                 _ if here == end => [None, None],
                 _ if !due => [can_add(next, written).then_some((separator, Position { due: true, ..here })), None],
                 (Some(&(property, required)), _) => {
-                    let counted = (written + 1).min(count.max.unwrap_or(count.min));
+                    let counted = (written + 1).min(count.max.unwrap_or(count.min.max(1)));
                     let (after, skipped) = (
                         Position { next: next + 1, written: counted, due: false },
                         Position { next: next + 1, ..here },

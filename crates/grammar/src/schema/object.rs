@@ -83,7 +83,7 @@ impl<'a> Compiler<'a, '_> {
                 &format!("is below the {required} keys that are required"),
             ));
         }
-        if object.extra.is_none() && object.patterns.is_empty() && min > declared {
+        if object.extra.is_none() && object.patterns.is_empty() && object.names.is_none() && min > declared {
             let complaint = format!("is {min}, but without `additionalProperties` only {declared} keys are allowed");
             return Err(self.refuse(place, Keyword::MinProperties, &complaint));
         }
@@ -170,7 +170,10 @@ impl<'a> Compiler<'a, '_> {
             declared.push((self.builder.sequence(parts, property.value.place.with(Role::Property)), property.required));
         }
         if !self.options.any_order {
-            return self.members(Members { declared, extra, separator, count: object.count }, place);
+            return self.members(
+                Members { declared, extra, separator, count: object.count, declared_first: object.required > 0 },
+                place,
+            );
         }
         let any = self.builder.either(declared.into_iter().map(|(property, _)| property).chain(extra).collect());
         let count = Count { min: object.count.min.max(object.required as u32), ..object.count };

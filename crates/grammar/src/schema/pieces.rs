@@ -98,11 +98,9 @@ impl Compiler<'_, '_> {
         };
         let rule = self.builder.declare(name, Role::Any.anywhere());
         self.pieces.0.insert(piece, rule);
-        let (depth, rulings) = (self.builder.restart_depth(), self.builder.rulings.len());
+        let (depth, mark) = (self.builder.restart_depth(), self.builder.mark());
         let body = self.make(piece)?;
-        // It is written as a schema would be, but stands for no part of the document.
-        self.builder.forget_places_since(rule);
-        self.builder.rulings.truncate(rulings);
+        self.builder.disown_since(mark);
         self.builder.resume_depth(depth);
         self.builder.define(rule, body);
         Ok(rule)

@@ -79,11 +79,11 @@ impl<'a> Compiler<'a, '_> {
             (Keyword::Enum, Value::Array(values)) if !values.is_empty() => Ok(Kind::Enum(values)),
             (Keyword::Enum, _) => Err(self.refuse(place, keyword, "must be a list of at least one value")),
             (Keyword::AllOf, _) => {
-                let rulings = self.builder.rulings.len();
+                let mark = self.builder.mark();
                 Ok(match <[Node; 1]>::try_from(self.read_list(keyword, value, place)?) {
                     Ok([only]) => Kind::Only(Box::new(only)),
                     Err(branches) => {
-                        self.builder.rulings.truncate(rulings);
+                        self.builder.disown_since(mark);
                         if !branches.is_empty() {
                             self.depart(place, keyword, Departure::AllOf);
                         }

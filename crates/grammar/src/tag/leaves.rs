@@ -12,7 +12,7 @@ use crate::expr::ExprId;
 use crate::origin::Role;
 use crate::scan::Scan;
 use crate::schema::{self, Options, Style};
-use crate::{Whitespace, ebnf, regex};
+use crate::{Whitespace, ebnf, lark, regex};
 
 impl<'a> Compiler<'a, '_> {
     pub(super) fn leaf(&mut self, kind: &str, fields: Fields<'a>, ends: &Ends<'a>) -> Result<Format, Error> {
@@ -46,7 +46,7 @@ impl<'a> Compiler<'a, '_> {
                 let (text, place) = fields.read(builder, "grammar", "a string that is not empty", fields::text)?;
                 let read = |syntax: &Value| (syntax == "lark" || syntax == "ebnf").then(|| syntax == "lark");
                 match fields.optional(builder, "syntax", "\"ebnf\" or \"lark\"", read)? {
-                    Some(true) => return Err(builder.error(place, Fault::not_modelled("Lark"))),
+                    Some(true) => lark::compile(builder, text, place)?,
                     _ => ebnf::compile(builder, text, place)?,
                 }
             }
