@@ -49,6 +49,8 @@ pub(crate) struct App {
     pub(crate) at: Memo<Option<At>>,
     /// Counts the worker's analyses. Zero until there is one.
     pub(crate) revision: RwSignal<u32>,
+    /// The time of one decode step in the last live comparison, in milliseconds.
+    pub(crate) decode_step_ms: RwSignal<Option<f64>>,
 
     pub(crate) engine: Engine,
     pub(crate) editor: Editor,
@@ -88,6 +90,7 @@ impl App {
             trace,
             at,
             revision: RwSignal::new(0),
+            decode_step_ms: RwSignal::default(),
             engine,
             editor: Editor::new(engine),
             tokenizer: Tokenizers::new(engine),

@@ -1,6 +1,7 @@
 //! The views that plug into the page. To add one, write its module and list it in [`VIEWS`].
 
 mod automaton;
+mod gpu;
 mod grammar;
 mod opinion;
 
@@ -37,6 +38,7 @@ const VIEWS: &[View] = &[
     opinion::VIEW,
     grammar::VIEW,
     // Wide views:
+    gpu::VIEW,
 ];
 
 /// The short text, such as a count, that follows a tab's title.

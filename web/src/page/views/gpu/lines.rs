@@ -1,0 +1,87 @@
+//! Which stages are plotted together, and what each is called.
+
+use maskscope_gpu_bench::{Dtype, Masks, Report, Spread, Stage};
+
+pub(super) struct Topic {
+    pub(super) title: &'static str,
+    pub(super) about: &'static str,
+    /// Whether it was measured for each density of masks, and not only for the real mix.
+    pub(super) by_density: bool,
+    /// Each with its label and the CSS class of its line.
+    stages: &'static [(Stage, &'static str, &'static str)],
+}
+
+const FLOOR: (Stage, &str, &str) = (Stage::Fill, "Floor: filling the logits", "gpu-floor");
+
+pub(super) static TOPICS: [Topic; 4] = [
+    Topic {
+        title: "Upload and apply",
+        about: "What the device spends on masks in each step. With a table of masks on the device, only ids are sent.",
+        by_density: false,
+        stages: &[
+            (Stage::PeerUploadApply, "Upload, XGrammar's kernel", "gpu-peer"),
+            (Stage::UploadApply, "Upload, our kernel", "gpu-usual"),
+            (Stage::ColdTableApply, "Ids, empty table", "gpu-cold"),
+            (Stage::TableApply, "Ids, warm table", "gpu-best"),
+            FLOOR,
+        ],
+    },
+    Topic {
+        title: "Apply",
+        about: "The kernel alone. A mask that allows most tokens writes few logits, so it can go below the floor.",
+        by_density: true,
+        stages: &[(Stage::PeerApply, "XGrammar's kernel", "gpu-peer"), (Stage::Apply, "Our kernel", "gpu-best"), FLOOR],
+    },
+    Topic {
+        title: "Greedy",
+        about: "Picking the best allowed token. The fused kernel reads only allowed logits, and writes none.",
+        by_density: false,
+        stages: &[
+            (Stage::PeerApplySelect, "XGrammar's kernel, torch.argmax", "gpu-peer"),
+            (Stage::ApplySelect, "Our kernel, then argmax", "gpu-usual"),
+            (Stage::FusedSelect, "Fused", "gpu-best"),
+            FLOOR,
+        ],
+    },
+    Topic {
+        title: "Whole step",
+        about: "On the host's clock, with Maskscope's matcher computing the masks on one thread.",
+        by_density: false,
+        stages: &[
+            (Stage::ColdTableStep, "Ids, new matchers and empty table", "gpu-cold"),
+            (Stage::Step, "Compute, upload, apply", "gpu-usual"),
+            (Stage::TableStep, "Ids, warm table", "gpu-best"),
+            FLOOR,
+        ],
+    },
+];
+
+/// One stage's time at each batch size where it was measured.
+pub(super) struct Line {
+    pub(super) label: &'static str,
+    pub(super) class: &'static str,
+    pub(super) points: Vec<(usize, Spread)>,
+}
+
+impl Topic {
+    /// The stages that the run has.
+    pub(super) fn lines(&self, report: &Report, dtype: Dtype, masks: Masks) -> Vec<Line> {
+        let batches = report.batches();
+        let line = |&(stage, label, class)| {
+            let point = |&batch| Some((batch, report.time(stage, dtype, masks, batch)?));
+            Line { label, class, points: batches.iter().filter_map(point).collect() }
+        };
+        self.stages.iter().map(line).filter(|line| !line.points.is_empty()).collect()
+    }
+}
+
+impl Line {
+    pub(super) fn at(&self, batch: usize) -> Option<Spread> {
+        self.points.iter().find(|(size, _)| *size == batch).map(|(_, time)| *time)
+    }
+}
+
+/// A time in microseconds, with a decimal where that matters.
+pub(super) fn micros(time: f64) -> String {
+    if time < 99.95 { format!("{time:.1}") } else { crate::ui::grouped(time.round() as u64) }
+}
