@@ -10,6 +10,7 @@ mod explain;
 mod graph;
 mod guidance;
 mod lead;
+pub mod lint;
 mod masks;
 mod opinion;
 mod overview;

@@ -5,6 +5,7 @@ mod export;
 mod graph;
 mod input;
 mod link;
+mod lint;
 mod opinion;
 mod sample;
 mod terminal;
@@ -41,6 +42,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Trace(trace::Args),
+    Lint(lint::Args),
     Graph(graph::Args),
     Sample(sample::Args),
     Export(export::Args),
@@ -79,6 +81,7 @@ fn main() -> ExitCode {
 fn run(command: Command) -> Result<Status> {
     match command {
         Command::Trace(args) => trace::run(&args),
+        Command::Lint(args) => lint::run(&args),
         Command::Graph(args) => graph::run(&args),
         Command::Sample(args) => sample::run(&args),
         Command::Export(args) => export::run(&args),

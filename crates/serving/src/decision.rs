@@ -193,6 +193,8 @@ pub enum Cause {
     Whitespace,
     Reasoning,
     StopTokens,
+    /// The output format cannot be joined with the tools, whatever they say, so it applies alone.
+    FormatAlone,
     /// The output format is left out of the grammar.
     FormatDropped,
     /// A `guided_*` field.

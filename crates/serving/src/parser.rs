@@ -1,7 +1,7 @@
 //! The values of `--tool-call-parser`.
 
+use crate::Family;
 use crate::family::{deepseek, dsml, glm, harmony, hermes, hunyuan, kimi_k2, kimi_k3, llama, minimax, plamo, qwen};
-use crate::{Family, StrictLevel};
 use Support::{JsonFallback, NoGrammar, OwnRules, Tag};
 
 /// One of vLLM's tool-call parsers.
@@ -90,10 +90,6 @@ impl Parser {
             Tag(family) => Some(family),
             JsonFallback | NoGrammar | OwnRules => None,
         }
-    }
-
-    pub(crate) fn default_level(self) -> StrictLevel {
-        if matches!(self.name, "glm45" | "glm47") { StrictLevel::Function } else { StrictLevel::Auto }
     }
 
     /// Whether a forced call gets the JSON fallback when there is no tag.

@@ -38,6 +38,12 @@ impl Server {
         self.vllm.unwrap_or(Version::LATEST)
     }
 
+    /// The level that `version` uses for this parser when the flag is not given.
+    pub fn default_strict_level(&self, version: Version) -> StrictLevel {
+        let is_glm = matches!(self.tool_call_parser.as_deref(), Some("glm45" | "glm47"));
+        if is_glm && version.has_latest_rules() { StrictLevel::Function } else { StrictLevel::Auto }
+    }
+
     /// `--structured-outputs-config`, with its defaults.
     pub fn config(&self) -> StructuredOutputsConfig {
         self.structured_outputs_config.clone().unwrap_or_default()

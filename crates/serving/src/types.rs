@@ -18,8 +18,17 @@ impl JsonTypes {
     pub const ANY: Self = Self(0b11_1111);
 
     /// The types that the object schema `root` admits for its member `key`.
-    pub fn of_member(root: &Value, key: &str) -> Self {
+    pub(crate) fn of_member(root: &Value, key: &str) -> Self {
         Search { root, budget: BUDGET }.types(root, Some(key))
+    }
+
+    /// The types that `schema`, a part of `root`, admits.
+    pub fn of(root: &Value, schema: &Value) -> Self {
+        Search { root, budget: BUDGET }.types(schema, None)
+    }
+
+    pub fn names(self) -> impl Iterator<Item = &'static str> {
+        Self::NAMES.into_iter().filter(move |name| self & Self::named(name) != Self::NONE)
     }
 
     pub fn admits(self, value: &Value) -> bool {

@@ -90,7 +90,7 @@ impl Decider<'_> {
         let joined = self.decision.answer.clone().filter(|_| is_auto && self.version.joins_tools_and_format());
         if let Some(Err(failure)) = joined.as_ref().map(|answer| self.check_answer_as_sent(answer)) {
             let text = format!("{} It cannot be joined with the tools' tag, so it applies alone.", failure.text);
-            self.settle("it cannot go into a tag", Reason { cause: Cause::OutputFormat, text, ..failure });
+            self.settle("it cannot go into a tag", Reason { cause: Cause::FormatAlone, text, ..failure });
             return Ok(());
         }
         if is_auto && joined.is_none() && family.is(&hunyuan::HUNYUAN) {
@@ -153,7 +153,7 @@ impl Decider<'_> {
                 self.note(Reason::new(Cause::Ignored, text).flag(LEVEL_FLAG));
             }
             _ if self.version.has_strict_level() => {
-                level = if self.version.has_latest_rules() { parser.default_level() } else { level };
+                level = self.server.default_strict_level(self.version);
                 let text = format!("The strict level is {level}, the default for `{}`.", parser.name);
                 self.note(Reason::new(Cause::Level, text).flag(LEVEL_FLAG));
             }

@@ -177,13 +177,14 @@ impl Decision {
             after_name => cursor.eat(after_name),
         };
         // Declared names come first, since they may hold the very characters that end a name.
-        let declared =
-            self.tools.iter().flat_map(|tool| [(tool.name.clone(), tool), (escape_attribute(&tool.name), tool)]);
-        let known =
-            declared.filter(|(spelling, _)| cursor.rest().starts_with(spelling)).filter_map(|(spelling, tool)| {
-                let mut after = cursor.at(cursor.offset() + spelling.len());
-                ends_name(&mut after).then_some((after, tool))
-            });
+        let known = self.tools.iter().filter_map(|tool| {
+            let rest = cursor.rest();
+            let escaped = || tool.name.contains(['&', '"']).then(|| escape_attribute(&tool.name));
+            let escaped = escaped().filter(|spelling| rest.starts_with(spelling)).map(|spelling| spelling.len());
+            let length = escaped.or(rest.starts_with(&tool.name).then_some(tool.name.len()))?;
+            let mut after = cursor.at(cursor.offset() + length);
+            ends_name(&mut after).then_some((after, tool))
+        });
         if let Some((after, tool)) = known.max_by_key(|(_, tool)| tool.name.len()) {
             *cursor = after;
             return Some(tool.name.clone());

@@ -1,0 +1,240 @@
+//! Turns a disagreement between the grammar and the schema into a finding, naming its cause from the fates.
+
+use maskscope_grammar::{Departure, Fate};
+use maskscope_serving::{Enforcement, model_json};
+use serde_json::Value;
+
+use super::candidates::{Aim, Spelling};
+use super::site::Site;
+use super::{RAW, Search, Trial, Visit};
+use crate::lint::subject::{Run, Subject};
+use crate::lint::{Effect, Severity, fixes};
+use crate::{Violation, pointer, text};
+
+const MAX_SHOWN: usize = 70;
+
+/// The departures of the subschema at `site` and of its own keywords, by index.
+pub(super) fn departures_at<'a>(subject: &'a Subject, site: &'a str) -> impl Iterator<Item = usize> + Clone {
+    (0..subject.departures.len()).filter(move |&index| owner(&subject.departures[index].0) == site)
+}
+
+/// The subschema that a fate belongs to. A fate points at a keyword or at the subschema itself.
+pub(in crate::lint) fn owner(inner: &str) -> &str {
+    let (mut end, mut steps) = (0, inner.split('/').skip(1).peekable());
+    while let Some(keyword) = steps.next() {
+        let is_table =
+            matches!(keyword, "properties" | "patternProperties" | "$defs" | "definitions" | "dependentSchemas");
+        let is_indexed = steps.peek().is_some_and(|next| next.parse::<usize>().is_ok());
+        let name = if is_table || is_indexed { steps.next() } else { None };
+        let holds_schema = match name {
+            Some(_) => !matches!(keyword, "enum" | "required" | "type"),
+            None => steps.peek().is_some(),
+        };
+        if !holds_schema {
+            break;
+        }
+        end += 1 + keyword.len() + name.map_or(0, |name| 1 + name.len());
+    }
+    &inner[..end]
+}
+
+/// Departures with one cause at one place, such as all the keywords beside an `anyOf`, need only one witness.
+pub(super) fn group<'a>(subject: &'a Subject, index: usize) -> (&'a str, Departure) {
+    let (inner, departure) = &subject.departures[index];
+    (if *departure == Departure::Unsupported { inner } else { owner(inner) }, *departure)
+}
+
+/// Such as "`maxLength` of `code` in `tag_item`".
+pub(super) fn keyword_of(subject: &Subject, inner: &str) -> String {
+    let keyword = pointer::steps(&inner[owner(inner).len()..]).next();
+    format!("{} of {}", keyword.map_or("The schema".to_owned(), text::quote), subject.describe(inner))
+}
+
+fn shown(value: &Value) -> String {
+    text::quote(text::shorten(&model_json(value), MAX_SHOWN))
+}
+
+impl Search<'_, '_> {
+    pub(super) fn judge_leak(&mut self, site: Option<&Site>, keyword: Option<&str>, trial: &Trial) {
+        let first = trial.violations.first();
+        let is_one_place = trial.violations.iter().all(|other| Some(&other.instance) == first.map(|it| &it.instance));
+        if trial.run != Run::Accepted || trial.is_valid() || !is_one_place {
+            return;
+        }
+        let subject = self.subject;
+        let cause = self.cause_of_leak(site, keyword, &trial.violations);
+        let broken = first.map(|first| &first.schema_pointer).filter(|inner| subject.schema.pointer(inner).is_some());
+        let broken = broken.or(site.map(|site| &site.pointer)).cloned().unwrap_or_default();
+        let (code, inner, reported_at) = match (cause, subject.enforcement) {
+            (Some(index), _) if self.is_shown(index) => return,
+            (Some(index), _) => (subject.departures[index].1.name(), subject.departures[index].0.clone(), None),
+            (None, Enforcement::Free) => ("free-arguments", broken, Some(String::new())),
+            (None, Enforcement::Shallow) => ("outlined-arguments", broken, Some(String::new())),
+            (None, _) if self.has_leak && self.may_lie_deeper(&trial.violations) => return,
+            (None, _) => ("unlisted-leak", broken.clone(), Some(owner(&broken).to_owned())),
+        };
+        let key = reported_at.map(|inner| (Effect::Leak, inner));
+        if key.as_ref().is_some_and(|key| self.reported.contains(key)) {
+            return;
+        }
+        let Some(witness) = self.linter.confirm(subject, &trial.output, true) else { return };
+        self.proven.extend(cause);
+        self.reported.extend(key);
+        self.has_leak = true;
+
+        let passes = match first.zip(trial.instance.as_ref()) {
+            Some((first, _)) if first.keyword == "required" => {
+                format!("the model can leave a key out: {}", first.message)
+            }
+            Some((first, instance)) => {
+                format!("the model can write {}", shown(instance.pointer(&first.instance).unwrap_or(instance)))
+            }
+            None => "the model can write text that is not JSON".to_owned(),
+        };
+        let (pointer, message, fixes) = match (subject.tool, code) {
+            (Some(tool), "free-arguments" | "outlined-arguments") => {
+                let extent = if code == "free-arguments" { "not enforced" } else { "enforced only in outline" };
+                let message = format!("The schema of {} is {extent}, so {passes}.", text::quote(&tool.name));
+                (
+                    if tool.held_strict { subject.locate(&inner) } else { tool.pointer() },
+                    message,
+                    fixes::enforce(self.linter, Some(tool)),
+                )
+            }
+            _ => {
+                let what = if first.is_some() {
+                    format!("{} is not enforced, so", keyword_of(subject, &inner))
+                } else {
+                    format!("In {},", subject.describe(&inner))
+                };
+                let fixes = cause.map(|index| fixes::for_departure(subject, index)).unwrap_or_default();
+                (subject.locate(&inner), format!("{what} {passes}."), fixes)
+            }
+        };
+        let finding = self.linter.report(code, pointer, message);
+        (finding.witness, finding.fixes) = (Some(witness), fixes);
+    }
+
+    fn is_shown(&self, index: usize) -> bool {
+        self.proven.iter().any(|&other| group(self.subject, other) == group(self.subject, index))
+    }
+
+    /// The ignored keyword that explains these violations, from the surest match to the loosest.
+    fn cause_of_leak(&self, site: Option<&Site>, keyword: Option<&str>, violations: &[Violation]) -> Option<usize> {
+        let subject = self.subject;
+        let ignored =
+            || (0..subject.departures.len()).filter(|&index| subject.departures[index].1.fate() == Fate::Ignored);
+        let at = |index: usize| subject.departures[index].0.as_str();
+        let breaks_json = |index: &usize| {
+            matches!(subject.departures[*index].1, Departure::LengthAllowsControls | Departure::PatternUnescaped)
+        };
+        let here = |index: &usize| site.is_some_and(|site| owner(at(*index)) == site.pointer);
+        if violations.is_empty() {
+            return ignored().filter(breaks_json).find(here).or(site?.dropped_by);
+        }
+        // An unknown format explains no violation, since the validator asserts none.
+        let usable = || {
+            ignored().filter(|&index| {
+                !matches!(subject.departures[index].1, Departure::UnknownFormat | Departure::LengthAllowsControls)
+            })
+        };
+        let violated = |holds: &dyn Fn(&str, &str) -> bool| {
+            let explains =
+                |index: &usize| violations.iter().any(|violation| holds(&violation.schema_pointer, at(*index)));
+            usable().filter(explains).min_by_key(|&index| (self.is_shown(index), usize::MAX - at(index).len()))
+        };
+        let is_union = |broken: &str| broken.ends_with("/anyOf") || broken.ends_with("/oneOf");
+        let in_union = violations.iter().any(|violation| is_union(&violation.schema_pointer));
+        let aimed = || usable().filter(here).find(|&index| keyword.is_some_and(|keyword| at(index).ends_with(keyword)));
+        let is_overlap = |violation: &Violation| violation.message.contains("valid under more than one");
+        let one_of = |index: &usize| subject.departures[*index].1 == Departure::OneOf;
+        let exact = violated(&|broken, inner| {
+            broken == inner || pointer::parent(inner) == broken && broken.ends_with("/required")
+        });
+        exact
+            .filter(|index| !one_of(index) || violations.iter().any(is_overlap))
+            .or_else(|| site?.dropped_by)
+            .or_else(|| aimed().filter(|_| in_union))
+            .or_else(|| violated(&|broken, inner| pointer::is_within(broken, inner)).filter(|index| !one_of(index)))
+            .or_else(|| {
+                violated(&|broken, inner| owner(broken) == owner(inner))
+                    .filter(|index| !one_of(index) && subject.departures[*index].1 != Departure::Unsupported)
+            })
+            .or_else(|| usable().filter(|index| !one_of(index)).find(here).filter(|_| in_union))
+    }
+
+    /// A union or a reference hides which keyword failed, so the cause may be one that is reported already.
+    fn may_lie_deeper(&self, violations: &[Violation]) -> bool {
+        let drops_schemas = |&index: &usize| {
+            matches!(
+                self.subject.departures[index].1,
+                Departure::Sibling | Departure::AllOf | Departure::Unsupported | Departure::Untyped
+            )
+        };
+        let hides = |violation: &Violation| matches!(violation.keyword.as_str(), "anyOf" | "oneOf");
+        violations.is_empty() || violations.iter().any(hides) || self.proven.iter().any(drops_schemas)
+    }
+
+    pub(super) fn judge_block(&mut self, visit: &Visit, aim: Aim, value: &Spelling, trial: &Trial) {
+        let (subject, site) = (self.subject, &visit.site);
+        let Run::Refused { at } = trial.run else { return };
+        if !trial.is_valid() || at == 0 || !(visit.is_sound || self.is_at(site, &trial.output, at)) {
+            return;
+        }
+        let narrowed =
+            departures_at(subject, &site.pointer).filter(|&index| subject.departures[index].1.fate() == Fate::Narrowed);
+        let cause = match aim {
+            Aim::Breaks(_) => return,
+            Aim::Suffers(suspects) => {
+                match narrowed.clone().find(|&index| suspects.contains(&subject.departures[index].1)) {
+                    None => return,
+                    found => found,
+                }
+            }
+            Aim::Plain => None,
+        };
+        let is_delegated = ["$ref", "anyOf", "oneOf", "allOf"].iter().any(|keyword| site.schema.get(keyword).is_some());
+        let key = (Effect::Block, site.pointer.clone());
+        let is_known = cause.map_or(is_delegated || self.reported.contains(&key), |index| self.is_shown(index));
+        if is_known {
+            return;
+        }
+        let Some(witness) = self.linter.confirm(subject, &trial.output, false) else { return };
+        let (code, inner) = match cause {
+            Some(index) => (subject.departures[index].1.name(), subject.departures[index].0.as_str()),
+            None => ("unlisted-block", site.pointer.as_str()),
+        };
+        self.proven.extend(cause);
+        self.reported.extend(cause.is_none().then_some(key));
+        let written = match value {
+            Spelling::Value(value) => shown(value),
+            Spelling::Raw(raw) => text::quote(text::shorten(raw, MAX_SHOWN)),
+        };
+        let message =
+            format!("The model cannot write {written} for {}, though the schema allows it.", subject.describe(inner));
+        let finding = self.linter.report(code, subject.locate(inner), message);
+        finding.witness = Some(witness);
+        finding.fixes = cause.map(|index| fixes::for_departure(subject, index)).unwrap_or_default();
+        // A container that can only ever be empty is no small matter, unless it is a tool that takes no arguments.
+        let is_sealed = |keyword: &str| {
+            site.depth() > 0
+                && site.schema.get(keyword).is_none_or(|inner| inner.as_object().is_some_and(|it| it.is_empty()))
+        };
+        if (code == "closed-object" && is_sealed("properties") && site.schema.get("patternProperties").is_none())
+            || (code == "closed-array" && is_sealed("prefixItems") && is_sealed("items"))
+        {
+            finding.severity = Severity::Warning;
+        }
+    }
+
+    /// Whether byte `at` of `output` lies in the value at `site`, or is the first after it.
+    fn is_at(&self, site: &Site, output: &str, at: usize) -> bool {
+        if site.depth() == 0 {
+            let (head, tail) = self.subject.frame();
+            return (head.len()..=output.len() - tail.len()).contains(&at);
+        }
+        let around = self.subject.wrap(&self.subject.spell(&site.embed(RAW.into())));
+        let Some((before, after)) = around.split_once(&RAW.to_string()) else { return false };
+        (before.len().saturating_sub(1)..=output.len().saturating_sub(after.len())).contains(&at)
+    }
+}

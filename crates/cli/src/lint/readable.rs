@@ -1,0 +1,152 @@
+//! Findings for people: errors and warnings with their source lines, and notes folded to a line for each kind.
+
+use std::io::{self, Write};
+
+use annotate_snippets::Level;
+use anstyle::{AnsiColor, Style};
+use maskscope_analysis::lint::{self, Finding, Fix, Lint, Matrix, MatrixCell, Severity, Strength};
+use maskscope_case::Document;
+
+use super::{Args, Report};
+use crate::excerpt::{self, Excerpt};
+use crate::terminal::{BAD, BOLD, DIM, GOOD, WARNING, escape, escape_lines};
+
+/// How many findings of one kind are shown in full.
+const IN_FULL: usize = 3;
+const MAX_DIFF_LINES: usize = 14;
+const MAX_WITNESS_LINES: usize = 16;
+const MAX_WITNESS_WIDTH: usize = 240;
+/// Each edit reads the text anew, so a larger fix is named without its diff.
+const MAX_PREVIEWED_EDITS: usize = 40;
+
+pub(super) fn print(
+    out: &mut impl Write,
+    args: &Args,
+    name: &str,
+    document: &Document,
+    report: &Report,
+) -> io::Result<()> {
+    writeln!(out, "{BOLD}{}{BOLD:#}\n", escape(&report.summary))?;
+    for group in report.lint.groups() {
+        let in_full = match group[0].severity {
+            _ if args.all => group.len(),
+            Severity::Note => 0,
+            Severity::Error | Severity::Warning => IN_FULL.min(group.len()),
+        };
+        for finding in &group[..in_full] {
+            print_finding(out, name, document, finding)?;
+        }
+        match &group[in_full..] {
+            [] => {}
+            rest if in_full > 0 => {
+                writeln!(out, "{DIM}… and {} in {} more.{DIM:#}\n", group[0].code, counted(rest.len(), "place"))?
+            }
+            [only] => writeln!(out, "{BOLD}note[{}]{BOLD:#}: {}", only.code, escape(&only.message))?,
+            all => writeln!(
+                out,
+                "{BOLD}note[{}]{BOLD:#}: {} {DIM}({} places){DIM:#}",
+                all[0].code,
+                all[0].rule,
+                all.len()
+            )?,
+        }
+    }
+    if report.lint.count(Severity::Note) > 0 && !args.all {
+        writeln!(out)?;
+    }
+    if let Some(matrix) = &report.matrix {
+        print_matrix(out, matrix)?;
+    }
+    print_totals(out, args, &report.lint)
+}
+
+fn print_finding(out: &mut impl Write, name: &str, document: &Document, finding: &Finding) -> io::Result<()> {
+    let level = match finding.severity {
+        Severity::Error => Level::ERROR,
+        Severity::Warning => Level::WARNING,
+        Severity::Note => Level::NOTE,
+    };
+    let title = format!("{}[{}]", finding.severity.name(), finding.code);
+    let place = (!finding.pointer.is_empty())
+        .then(|| Excerpt::of_request(name, document, &finding.pointer).label(finding.effect.name()));
+    writeln!(out, "{}", excerpt::render(level.with_name(title.as_str()), &finding.message, place.as_slice(), None))?;
+    writeln!(out, "  {BOLD}why{BOLD:#}: {}\n  {BOLD}help{BOLD:#}: {}", finding.rule, finding.help)?;
+    if let Some(witness) = &finding.witness {
+        writeln!(out, "  {BOLD}witness{BOLD:#}:")?;
+        let text = escape_lines(witness.trim_start_matches('\n'));
+        for line in text.lines().take(MAX_WITNESS_LINES) {
+            let cut = line.floor_char_boundary(MAX_WITNESS_WIDTH);
+            writeln!(out, "    {}{}", &line[..cut], if cut < line.len() { "…" } else { "" })?;
+        }
+        if text.lines().count() > MAX_WITNESS_LINES {
+            writeln!(out, "    …")?;
+        }
+    }
+    for fix in &finding.fixes {
+        print_fix(out, document, fix)?;
+    }
+    writeln!(out)
+}
+
+fn print_fix(out: &mut impl Write, document: &Document, fix: &Fix) -> io::Result<()> {
+    let flags: String = fix.settings.iter().map(|setting| format!(" {}", setting.flag())).collect();
+    let caveat = if fix.changes_meaning { " (changes the meaning)" } else { "" };
+    let colon = if flags.is_empty() { "" } else { ":" };
+    writeln!(out, "  {BOLD}fix{BOLD:#}: {}{colon}{flags}{WARNING}{caveat}{WARNING:#}", escape(&fix.title))?;
+    let after = (1..=MAX_PREVIEWED_EDITS).contains(&fix.edits.len()).then(|| document.edit(&fix.edits).ok()).flatten();
+    after.map_or(Ok(()), |after| print_diff(out, document.text(), &after, MAX_DIFF_LINES))
+}
+
+pub(super) fn print_diff(out: &mut impl Write, before: &str, after: &str, most: usize) -> io::Result<()> {
+    let lines = lint::diff(before, after);
+    for line in lines.iter().take(most) {
+        let style = match line.sign {
+            '+' => AnsiColor::Green.on_default(),
+            '-' => AnsiColor::Red.on_default(),
+            _ => DIM,
+        };
+        writeln!(out, "    {style}{} {}{style:#}", line.sign, escape_lines(&line.text))?;
+    }
+    if lines.len() > most { writeln!(out, "    {DIM}…{DIM:#}") } else { Ok(()) }
+}
+
+fn print_matrix(out: &mut impl Write, matrix: &Matrix) -> io::Result<()> {
+    let label = |cell: &MatrixCell| format!("{}{}", cell.label, if cell.is_current { " *" } else { "" });
+    let title = |cell: &MatrixCell| format!("level {}", cell.level.as_deref().unwrap_or_default());
+    let with_levels = matrix.rows.iter().filter(|row| row.cells.len() > 1);
+    let width =
+        with_levels.flat_map(|row| &row.cells).map(|cell| label(cell).len().max(title(cell).len())).max().unwrap_or(0)
+            + 3;
+    let titles: String =
+        matrix.rows.last().iter().flat_map(|row| &row.cells).map(|cell| format!("{:width$}", title(cell))).collect();
+    writeln!(out, "{BOLD}vLLM   {}{BOLD:#}", titles.trim_end())?;
+    for row in &matrix.rows {
+        write!(out, "{:7}", row.version)?;
+        for (index, cell) in row.cells.iter().enumerate() {
+            let style = match cell.strength {
+                Strength::Full => GOOD,
+                Strength::Partial => WARNING,
+                Strength::None => Style::new(),
+                Strength::Broken => BAD,
+            };
+            let width = if index + 1 < row.cells.len() { width } else { 0 };
+            write!(out, "{style}{:width$}{style:#}", label(cell))?;
+        }
+        writeln!(out, "{DIM}{}{DIM:#}", if row.cells.len() == 1 { " (has no levels)" } else { "" })?;
+    }
+    writeln!(out, "{DIM}* this case's settings{DIM:#}\n")
+}
+
+fn print_totals(out: &mut impl Write, args: &Args, lint: &Lint) -> io::Result<()> {
+    let [errors, warnings, notes] =
+        [Severity::Error, Severity::Warning, Severity::Note].map(|it| counted(lint.count(it), it.name()));
+    let is_fixable = |finding: &&Finding| finding.severity != Severity::Note && finding.fixes.iter().any(Fix::is_safe);
+    let fixable = lint.findings.iter().filter(is_fixable).count();
+    let hint = if fixable > 0 && !args.fix { format!(" --fix has a fix for {fixable}.") } else { String::new() };
+    let folded = if lint.count(Severity::Note) > 0 && !args.all { " --all shows the notes in full." } else { "" };
+    writeln!(out, "{errors}, {warnings}, {notes}.{hint}{folded}")
+}
+
+pub(super) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
