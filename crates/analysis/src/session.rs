@@ -64,7 +64,7 @@ impl Session {
                     let mapped = source.insert(Source::new(grammar, decision.clone(), request.clone()));
                     own_engine(mapped, &prepared, &binding, &mut overview)
                 }
-                Err(error) => match lark_approximation(constraint, &mut overview) {
+                Err(error) => match lark_approximation(constraint, &error, &mut overview) {
                     Some(lark) => {
                         second_engine(guidance, &lark, &server, &prepared.vocabulary, &binding, &mut overview)
                     }
@@ -222,8 +222,12 @@ fn no_grammar(error: &maskscope_grammar::Error, decision: &Decision, overview: &
 }
 
 /// A Lark grammar that we do not compile, marked as Lark for llguidance, whose masks then stand in.
-fn lark_approximation(constraint: &Constraint, overview: &mut Overview) -> Option<Constraint> {
-    let Constraint::Lark(text) = constraint else { return None };
+fn lark_approximation(
+    constraint: &Constraint,
+    error: &maskscope_grammar::Error,
+    overview: &mut Overview,
+) -> Option<Constraint> {
+    let (Constraint::Lark(text), false) = (constraint, error.kind == ErrorKind::TooLarge) else { return None };
     let notice = "These masks are an approximation by llguidance. vLLM gives Lark to XGrammar, which may differ.";
     overview.not_modelled.push(notice.to_owned());
     Some(Constraint::Lark(format!("{text}\n%llguidance {{}}\n")))
@@ -245,7 +249,7 @@ fn second_engine(
     let additional_properties = server.config().disable_additional_properties != Some(true);
     let binding = GuidanceBinding { vocabulary, size, stop_tokens, additional_properties };
     guidance.compile(guidance_source(constraint), binding).map(Engine::Guidance).unwrap_or_else(|error| {
-        let notice = format!("llguidance gives no masks with this tokenizer: {error}");
+        let notice = format!("llguidance gives no masks here: {error}");
         overview.warn(&notice);
         Engine::Absent(notice)
     })

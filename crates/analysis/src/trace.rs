@@ -8,7 +8,7 @@ use maskscope_vocab::TokenId;
 use serde_json::Value;
 
 use crate::cursor::{Engine, Point};
-use crate::{Error, Gate, Schema, SchemaError, Session, Trace, Verdict, text};
+use crate::{Error, Gate, Schema, SchemaError, Session, Trace, Verdict, Violation, text};
 
 /// The most tokens in one output.
 const MAX_OUTPUT_TOKENS: usize = 2_000_000;
@@ -180,20 +180,19 @@ impl Session {
             }
             Written::Unfinished => return Some(vec![error("the JSON breaks off".into(), "", String::new())]),
         };
-        match self.schemas.entry(tool).or_insert_with(|| Schema::new(schema.unwrap_or(&Value::Bool(true)))) {
-            Ok(schema) => {
-                let violations = schema.check(value).into_iter();
-                Some(violations.map(|found| error(found.message, &found.schema_pointer, found.instance)).collect())
+        let compiled = self.schemas.entry(tool).or_insert_with(|| Schema::new(schema.unwrap_or(&Value::Bool(true))));
+        let fault = match compiled.as_ref().map(|schema| schema.check(value)) {
+            Ok(violations) if !violations.iter().any(Violation::is_limit) => {
+                let errors = violations.into_iter();
+                return Some(errors.map(|found| error(found.message, &found.schema_pointer, found.instance)).collect());
             }
-            Err(fault) => {
-                let note = format!(
-                    "The schema at {base}{} is invalid, so it gives no verdict: {}",
-                    fault.instance, fault.message
-                );
-                notes.extend((!notes.contains(&note)).then_some(note));
-                None
-            }
-        }
+            Ok(mut limit) => limit.remove(0),
+            Err(fault) => fault.clone(),
+        };
+        let cause = if fault.is_limit() { "" } else { " is invalid, so it" };
+        let note = format!("The schema at {base}{}{cause} gives no verdict: {}", fault.instance, fault.message);
+        notes.extend((!notes.contains(&note)).then_some(note));
+        None
     }
 
     /// The text that a model would have written for a parsed response.

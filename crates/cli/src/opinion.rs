@@ -86,7 +86,8 @@ fn print_difference(out: &mut impl Write, difference: &Difference) -> Result<()>
     let ellipsis = |is_cut: bool| if is_cut { "…" } else { "" };
     let before = format!("{}{}", ellipsis(start > 0), escape(&text[start..span.start]));
     let style = if difference.schema_valid == Some(false) { BAD } else { WARNING };
-    writeln!(out, "\n  {}\n  {DIM}{}{DIM:#}", escape(&difference.message), escape(&difference.pointer))?;
+    let valid = if difference.schema_valid == Some(true) { " The schema allows it too." } else { "" };
+    writeln!(out, "\n  {}{valid}\n  {DIM}{}{DIM:#}", escape(&difference.message), escape(&difference.pointer))?;
     writeln!(out, "    {before}{}{}", escape(&text[span.start..end]), ellipsis(end < text.len()))?;
     Ok(writeln!(out, "    {}{style}^{style:#}", " ".repeat(before.chars().count()))?)
 }

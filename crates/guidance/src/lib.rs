@@ -5,6 +5,7 @@
 
 mod ebnf;
 mod grammar;
+mod limits;
 mod masks;
 mod tokens;
 
@@ -27,8 +28,15 @@ pub struct Llguidance {
 
 impl Guidance for Llguidance {
     fn check(&self, source: GuidanceSource<'_>) -> Result<(), String> {
-        let grammar = GrammarInit::Serialized(grammar::build(source, true)?);
-        grammar.validate(None, ParserLimits::default()).into_error().map_or(Ok(()), |error| Err(brief(error)))
+        let grammar = grammar::build(source, true)?;
+        // Our own limits are not the server's, so they show only when masks are asked for.
+        if limits::check(&grammar).is_err() {
+            return Ok(());
+        }
+        GrammarInit::Serialized(grammar)
+            .validate(None, ParserLimits::default())
+            .into_error()
+            .map_or(Ok(()), |error| Err(brief(error)))
     }
 
     fn compile(
@@ -37,6 +45,7 @@ impl Guidance for Llguidance {
         binding: GuidanceBinding<'_>,
     ) -> Result<Box<dyn GuidanceMasks>, String> {
         let grammar = grammar::build(source, binding.additional_properties)?;
+        limits::check(&grammar)?;
         let mut kept = self.prepared.borrow_mut();
         let prepared = match kept.iter().position(|prepared| prepared.serves(&binding)) {
             Some(index) => kept.remove(index),

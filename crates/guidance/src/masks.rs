@@ -29,6 +29,10 @@ impl Masks {
         if self.current.is_error() || (surplus > 0 && self.current.rollback(surplus).is_err()) {
             (self.current, shared) = (self.start.clone(), 0);
         }
+        if surplus > 0 {
+            // llguidance keys its last mask by position, and would serve it for other tokens at the same one.
+            self.current.invalidate_bias_cache();
+        }
         self.consumed.truncate(shared);
         for &token in &prefix[shared..] {
             if self.current.is_stopped() {

@@ -57,7 +57,8 @@ impl Session {
         let constraint =
             self.constraint_of(subject).ok_or_else(|| Error::NoGrammar("there is no such schema".into()))?;
         let mut on_bytes = BYTES.with(|bytes| self.pair(subject, &constraint, bytes, json!({}), guidance))?;
-        let (xgrammar, llguidance) = (opinion_of(&on_bytes.xgrammar), opinion_of(&on_bytes.llguidance));
+        let xgrammar = opinion_of(&on_bytes.xgrammar, on_bytes.xgrammar.source.is_some());
+        let llguidance = opinion_of(&on_bytes.llguidance, true);
         let (mut differences, mut comparisons) = (Vec::new(), Vec::new());
         if xgrammar.compiles && llguidance.compiles {
             differences = search::differences(&mut on_bytes, subject, &constraint)?;
@@ -72,7 +73,10 @@ impl Session {
                     texts.into_iter().map(|text| steps::compare(&mut pair, text)).collect::<Result<_, _>>()?;
             }
         }
-        let summary = summary(&constraint, &xgrammar, &llguidance, &differences);
+        let mut summary = summary(&constraint, &xgrammar, &llguidance, &differences);
+        if matches!(constraint, Constraint::Lark(_)) {
+            summary += " vLLM gives Lark to XGrammar, so llguidance's masks are only an approximation.";
+        }
         Ok(SecondOpinion { subject: subject.clone(), summary, xgrammar, llguidance, differences, comparisons })
     }
 
@@ -133,13 +137,13 @@ impl Session {
     }
 }
 
-fn opinion_of(session: &Session) -> Opinion {
+/// `has_engine` is false where another engine's masks stand in.
+fn opinion_of(session: &Session, has_engine: bool) -> Opinion {
     let overview = session.overview();
-    let compiles = overview.has_masks && overview.not_modelled.is_empty();
-    let refusal = overview.error.as_ref().map(|error| error.message.clone());
-    let problem =
-        refusal.or_else(|| overview.not_modelled.first().or(overview.warnings.first().map(|note| &note.text)).cloned());
-    Opinion { compiles, problem: problem.filter(|_| !compiles) }
+    let compiles = overview.has_masks && has_engine;
+    let refusal = overview.error.as_ref().map(|error| &error.message);
+    let problem = refusal.or(overview.not_modelled.first()).or(overview.warnings.last().map(|note| &note.text));
+    Opinion { compiles, problem: problem.filter(|_| !compiles).cloned() }
 }
 
 fn summary(constraint: &Constraint, xgrammar: &Opinion, llguidance: &Opinion, differences: &[Difference]) -> String {

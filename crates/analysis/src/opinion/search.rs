@@ -5,8 +5,8 @@
 //! expectations together with llguidance's mask, and is visited a few times at most.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
-use maskscope_grammar::ExprId;
 use maskscope_matcher::{Mask, State};
 use maskscope_serving::Constraint;
 use maskscope_vocab::TokenId;
@@ -15,10 +15,11 @@ use serde_json::Value;
 
 use super::{Difference, Pair, Side, Subject};
 use crate::cursor::Engine;
-use crate::{Error, Schema, Session, text};
+use crate::{Error, Schema, Session, Violation, text};
 
 const MAX_PLACES: usize = 3_000;
 const MAX_VISITS: usize = 2;
+const MAX_FORKS_AT_A_PLACE: usize = 3;
 const MAX_WITNESSES: usize = 120;
 const MAX_DIFFERENCES: usize = 24;
 
@@ -38,14 +39,17 @@ pub(super) fn differences(
         Constraint::Json { schema, .. } => Schema::new(schema).ok(),
         _ => None,
     };
-    let mut found: Vec<Difference> = Vec::new();
+    let (mut found, mut places) = (Vec::<Difference>::new(), FxHashSet::default());
     for fork in forks(pair)?.into_iter().take(MAX_WITNESSES) {
         let Some(difference) = witness(pair, &fork, subject, schema.as_ref()) else { continue };
+        let is_invalid = difference.schema_valid == Some(false);
         let repeats = |known: &Difference| {
-            let same_keyword = difference.schema_valid == Some(false) && known.pointer == difference.pointer;
+            let same_keyword = is_invalid && known.schema_valid == Some(false) && known.pointer == difference.pointer;
             known.allowed_by == difference.allowed_by && (same_keyword || known.message == difference.message)
         };
-        if !found.iter().any(repeats) {
+        // Several bytes that differ at one place are one difference, unless some break the schema.
+        let is_new_place = places.insert((fork.prefix, fork.side));
+        if (is_new_place || is_invalid) && !found.iter().any(repeats) {
             found.push(difference);
         }
     }
@@ -64,13 +68,13 @@ fn forks(pair: &mut Pair) -> Result<Vec<Fork>, Error> {
         return Ok(Vec::new());
     };
     let mut queue: VecDeque<(Vec<TokenId>, State)> = VecDeque::from([(Vec::new(), start)]);
-    let mut visits: FxHashMap<(Vec<(ExprId, usize)>, Vec<u32>), usize> = FxHashMap::default();
+    let mut visits = FxHashMap::<_, usize>::default();
     let (mut forks, mut kinds) = (Vec::new(), FxHashSet::default());
     for _ in 0..MAX_PLACES {
         let Some((prefix, state)) = queue.pop_front() else { break };
         let mut words = vec![0; size.div_ceil(32)];
         engine.fill_mask(&prefix, &mut words).map_err(Error::Guidance)?;
-        let expected: Vec<_> = automaton.expected(state).iter().map(|next| (next.expr, next.offset as usize)).collect();
+        let expected: Vec<_> = automaton.expected(state).iter().map(|next| (next.expr, next.offset)).collect();
         let pieces: Vec<_> = expected.iter().map(|(expr, _)| *expr).collect();
         let visited = visits.entry((expected, words.clone())).or_default();
         *visited += 1;
@@ -79,6 +83,7 @@ fn forks(pair: &mut Pair) -> Result<Vec<Fork>, Error> {
         }
         let mask = Mask::from_words(words, size);
         let mut targets: Vec<(State, u8)> = Vec::new();
+        let known = forks.len();
         for next in readable_first().map(Some).chain([None]) {
             let target = next.and_then(|byte| automaton.step(state, byte));
             let by_xgrammar = if next.is_some() { target.is_some() } else { automaton.is_accepting(state) };
@@ -87,7 +92,8 @@ fn forks(pair: &mut Pair) -> Result<Vec<Fork>, Error> {
                 // Whitespace differs in the same way everywhere, and one example says so.
                 let place =
                     if next.is_some_and(|byte| byte.is_ascii_whitespace()) { Vec::new() } else { pieces.clone() };
-                if kinds.insert((side, describe(next), place)) {
+                let here = forks[known..].iter().filter(|fork: &&Fork| fork.side == side).count();
+                if kinds.insert((side, describe(next), place)) && here < MAX_FORKS_AT_A_PLACE {
                     forks.push(Fork { prefix: prefix.clone(), next, side });
                 }
             } else if let Some((target, byte)) =
@@ -120,6 +126,7 @@ fn describe(next: Option<u8>) -> String {
         Some(b' ' | b'\n' | b'\t') => "whitespace".to_owned(),
         Some(b'0'..=b'9') => "a digit".to_owned(),
         Some(byte) if byte.is_ascii_alphabetic() => "a letter".to_owned(),
+        Some(0x7F) => "the DEL character".to_owned(),
         Some(byte) if byte.is_ascii_control() => "a control character".to_owned(),
         Some(0x80..) => "a character beyond ASCII".to_owned(),
         Some(byte) if b"\"\\{}[],:-.".contains(&byte) => text::quote([byte]),
@@ -140,6 +147,9 @@ fn witness(pair: &mut Pair, fork: &Fork, subject: &Subject, schema: Option<&Sche
     let name = fork.side.name();
     let value = serde_json::from_str::<Value>(&text);
     let violation = schema.zip(value.as_ref().ok()).and_then(|(schema, value)| schema.check(value).into_iter().next());
+    if violation.as_ref().is_some_and(Violation::is_limit) {
+        return None;
+    }
     let schema_valid = schema.map(|_| value.is_ok() && violation.is_none());
     let (message, place) = match (violation, &value) {
         (Some(violation), _) => (
@@ -148,9 +158,8 @@ fn witness(pair: &mut Pair, fork: &Fork, subject: &Subject, schema: Option<&Sche
         ),
         (None, Err(_)) if schema.is_some() => (format!("Only {name} allows this, and it is not JSON."), String::new()),
         (None, _) => {
-            let after_backslash = if text[..span.start].ends_with('\\') { " after a backslash" } else { "" };
-            let valid = if schema.is_some() { ", which the schema allows too" } else { "" };
-            let message = format!("Only {name} allows {}{after_backslash} here{valid}.", describe(fork.next));
+            let what = schema.and_then(|_| json_part(&text, &span)).unwrap_or_else(|| describe(fork.next) + " here");
+            let message = format!("Only {name} allows {what}.");
             (message, place_in_schema(&mut pair.xgrammar, &fork.prefix).unwrap_or_default())
         }
     };
@@ -162,6 +171,20 @@ fn witness(pair: &mut Pair, fork: &Fork, subject: &Subject, schema: Option<&Sche
         message,
         pointer: subject.pointer.clone() + &place,
     })
+}
+
+/// Names the escape or the key in which the disputed character of a JSON text stands.
+fn json_part(text: &str, span: &Range<usize>) -> Option<String> {
+    let (before, after) = text.split_at(span.start);
+    let hex_digits = |tail: &str| tail.len() < 4 && tail.bytes().all(|byte| byte.is_ascii_hexdigit());
+    if before.ends_with('\\') {
+        return Some(format!("the escape `\\{}`", &text[span.clone()]));
+    } else if before.rsplit_once("\\u").is_some_and(|(_, tail)| hex_digits(tail)) {
+        return Some("this `\\u` escape".to_owned());
+    }
+    let is_in_string = before.replace("\\\\", "").replace("\\\"", "").matches('"').count() % 2 == 1;
+    let is_key = is_in_string && after.split_once('"').is_some_and(|(_, rest)| rest.starts_with(':'));
+    is_key.then(|| "this key here".to_owned())
 }
 
 /// The pointer, within the schema, to what XGrammar expects after `prefix`.

@@ -65,10 +65,13 @@ impl Session {
     /// The allowed token that leads most directly to the end, or the one `passed_over` places behind it.
     fn closer(&mut self, passed_over: u32) -> Result<Option<TokenId>, Error> {
         let mask = self.cursor.mask()?;
+        let is_allowed = |closer: &[u8]| self.prepared.starts_of(closer).into_iter().any(|token| mask.contains(token));
+        // Only within a string may either bracket follow, and there neither ends anything.
+        let closers = if is_allowed(b"}") && is_allowed(b"]") { b"\"a" } else { CLOSERS };
         let rank = |token: &TokenId| {
             let bytes = self.vocabulary().bytes(*token);
-            let closer = CLOSERS.iter().position(|closer| bytes.first() == Some(closer));
-            (bytes.trim_ascii().is_empty(), bytes.len(), closer.unwrap_or(CLOSERS.len()))
+            let closer = closers.iter().position(|closer| bytes.first() == Some(closer));
+            (bytes.trim_ascii().is_empty(), bytes.len(), closer.unwrap_or(closers.len()))
         };
         let mut best: Vec<_> = mask.iter().filter(|&token| !self.cursor.is_stop(token)).collect();
         let least = best.iter().map(rank).min();

@@ -1,5 +1,7 @@
 //! JSON Schema's own verdict, which owes nothing to the grammar.
 
+mod effort;
+
 use jsonschema::{Draft, Validator};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -10,7 +12,10 @@ const MAX_VIOLATIONS: usize = 50;
 const MAX_MESSAGE_CHARACTERS: usize = 300;
 
 /// A compiled schema. Its draft is `$schema`'s, else 2020-12; `format` is not asserted, and no `$ref` is fetched.
-pub struct Schema(Validator);
+pub struct Schema {
+    source: Value,
+    validator: Validator,
+}
 
 /// One way in which a value breaks a schema.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,21 +32,35 @@ pub struct Violation {
 impl Schema {
     /// The error is what is wrong with the schema itself; its `instance` points into the schema.
     pub fn new(schema: &Value) -> Result<Self, Violation> {
+        effort::check_schema(schema).map_err(Violation::limit)?;
         let draft = match Draft::Draft202012.detect(schema) {
             Draft::Unknown => Draft::Draft202012,
             known => known,
         };
         let options = jsonschema::options().with_draft(draft).should_validate_formats(false);
-        options.build(schema).map(Self).map_err(|error| Violation::of(&error))
+        let validator = options.build(schema).map_err(|error| Violation::of(&error))?;
+        Ok(Self { source: schema.clone(), validator })
     }
 
-    /// The first violations; none if the value is valid.
+    /// The first violations; none if the value is valid. Past the limits there is one, which [`Violation::is_limit`].
     pub fn check(&self, instance: &Value) -> Vec<Violation> {
-        self.0.iter_errors(instance).take(MAX_VIOLATIONS).map(|error| Violation::of(&error)).collect()
+        if let Err(reason) = effort::check_instance(&self.source, instance) {
+            return vec![Violation::limit(reason)];
+        }
+        self.validator.iter_errors(instance).take(MAX_VIOLATIONS).map(|error| Violation::of(&error)).collect()
     }
 }
 
 impl Violation {
+    /// Whether this only says that validating would take too much, so that there is no verdict.
+    pub fn is_limit(&self) -> bool {
+        self.keyword.is_empty()
+    }
+
+    fn limit(message: String) -> Self {
+        Self { keyword: String::new(), schema_pointer: String::new(), instance: String::new(), message }
+    }
+
     fn of(error: &jsonschema::ValidationError<'_>) -> Self {
         Self {
             keyword: error.kind().keyword().to_owned(),
