@@ -22,6 +22,7 @@ pub(crate) struct Builder {
     pub(crate) places: Places,
     pub(crate) rulings: Vec<Ruling>,
     pub(crate) lookaheads: Vec<(ExprId, ExprId)>,
+    pub(crate) token_budgets: Vec<(ExprId, u32)>,
     pub(crate) sources: FxHashMap<ExprId, Source>,
     size: usize,
     depth: usize,
@@ -45,8 +46,8 @@ impl Builder {
         builder.literal("", PART);
         let root = root(&mut builder)?;
         builder.spend(0, Place::ROOT)?;
-        let Builder { exprs, origins, places, rulings, lookaheads, sources, .. } = builder;
-        Ok(Grammar { exprs, origins, places, rulings, lookaheads, sources, root })
+        let Builder { exprs, origins, places, rulings, lookaheads, token_budgets, sources, .. } = builder;
+        Ok(Grammar { exprs, origins, places, rulings, lookaheads, token_budgets, sources, root })
     }
 
     pub(crate) fn push(&mut self, expr: Expr, origin: Origin) -> ExprId {

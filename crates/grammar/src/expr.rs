@@ -87,6 +87,7 @@ pub struct Grammar {
     pub(crate) places: Places,
     pub(crate) rulings: Vec<Ruling>,
     pub(crate) lookaheads: Vec<(ExprId, ExprId)>,
+    pub(crate) token_budgets: Vec<(ExprId, u32)>,
     pub(crate) sources: FxHashMap<ExprId, Source>,
     pub(crate) root: ExprId,
 }
@@ -112,6 +113,12 @@ impl Grammar {
     /// false, such a token is masked although its bytes are in the language.
     pub fn lookaheads(&self) -> &[(ExprId, ExprId)] {
         &self.lookaheads
+    }
+
+    /// Rules with `max_tokens`, each with its limit. Once so many tokens have started inside the rule, no more may,
+    /// unless nothing else can come next.
+    pub fn token_budgets(&self) -> &[(ExprId, u32)] {
+        &self.token_budgets
     }
 
     /// Whether some token is named by its text, which XGrammar refuses unless it is given a tokenizer.

@@ -86,7 +86,8 @@ impl Matcher {
         if self.stop_tokens.contains(&token) {
             return self.stops(state, token).then_some(State::STUCK);
         }
-        self.read(state, token)
+        let counted = self.automaton.begin_token(state);
+        self.read(counted, token).map(|next| self.automaton.end_token(next))
     }
 
     /// Whether the mask of `state` holds a stop token.

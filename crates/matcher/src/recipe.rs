@@ -20,6 +20,8 @@ const RECIPE_BYTES: usize = 32 << 20;
 /// A run that can be left by more bytes, or through more tails, is no cheaper than a walk of the whole trie.
 const MAX_EXIT_BYTES: usize = 32;
 const MAX_EXIT_TAILS: usize = 24_000;
+/// With no more tails than this, no cheaper way is looked for.
+const FEW_TAILS: usize = 4_000;
 /// A state that reads fewer bytes than this is not free text.
 const FREE_TEXT_BYTES: usize = 200;
 /// A state that reads fewer bytes than this falls off the trie soon enough.
@@ -165,10 +167,18 @@ impl Recipes {
         let class = automaton.run_class(thread)?;
         let (table, index) = (self.run_table(automaton, class), &*self.index);
         let Run { length, exits } = automaton.follow_run(thread, class, table.longest())?;
-        let mut tails = 0;
-        for (_, exit) in &exits {
-            let bytes = Some(automaton.next_bytes(*exit)).filter(|bytes| bytes.len() <= MAX_EXIT_BYTES)?;
-            tails += bytes.iter().map(|byte| table.exit_count(index, byte)).sum::<usize>();
+        let count_tails = |&(_, exit): &(_, State)| match automaton.next_bytes(exit) {
+            bytes if bytes.len() > MAX_EXIT_BYTES => usize::MAX,
+            bytes => bytes.iter().map(|byte| table.exit_count(index, byte)).sum(),
+        };
+        let tails = exits.iter().map(count_tails).fold(0, usize::saturating_add);
+        // A run that no token can outlast may leave out fewer tokens than it has tails.
+        let outside = (length == u8::MAX && tails > FEW_TAILS).then(|| table.outside(index)).flatten();
+        if let Some(outside) = outside.filter(|outside| outside.len() < tails) {
+            self.sets.push(table.inside(index, length).clone());
+            let alone = automaton.subset(&[thread]);
+            outside.walk(automaton, alone, &mut |token| self.tokens.push(token));
+            return Some(());
         }
         if tails > MAX_EXIT_TAILS {
             return None;

@@ -49,9 +49,7 @@ impl Attributes {
 
     /// Restricts a rule, once every rule that it uses is defined.
     pub(crate) fn apply(self, builder: &mut Builder, rule: ExprId) -> Result<(), Fault> {
-        if self.max_tokens.is_some() {
-            return Err(Fault::not_modelled("`max_tokens` on a rule"));
-        }
+        builder.token_budgets.extend(self.max_tokens.map(|max| (rule, max.try_into().unwrap_or(u32::MAX))));
         if let (true, &Expr::Rule { body, .. }) = (self.lazy || self.max_chars.is_some(), builder.expr(rule)) {
             let body = Cutoff { lazy: self.lazy, max_chars: self.max_chars }.write(builder, body)?;
             builder.define(rule, body);

@@ -41,12 +41,14 @@ pub(crate) fn print(grammar: &Grammar, token_id: &dyn Fn(&str) -> Option<u32>) -
     let taken = ["root", "true", "false"].into_iter().chain(super::macros::NAMES).map(str::to_owned).collect();
     let mut printer = Printer { grammar, token_id, uses, names, taken, named: vec![root] };
     let lookaheads: FxHashMap<_, _> = grammar.lookaheads().iter().copied().collect();
+    let budgets: FxHashMap<_, _> = grammar.token_budgets().iter().copied().collect();
     let (mut text, mut done) = (String::new(), 0);
     while let Some(&id) = printer.named.get(done) {
         done += 1;
         let body = printer.definition(id)?;
         let ahead = lookaheads.get(&id).map(|&ahead| printer.lookahead(ahead)).transpose()?.unwrap_or_default();
-        let _ = writeln!(text, "{}{} ::= {body}{ahead}", printer.names[&id], attributes(grammar.sources.get(&id)));
+        let attributes = attributes(grammar.sources.get(&id), budgets.get(&id).copied());
+        let _ = writeln!(text, "{}{attributes} ::= {body}{ahead}", printer.names[&id]);
     }
     Ok(text)
 }
@@ -202,10 +204,13 @@ fn is_landmark(role: Role) -> bool {
     matches!(role, Role::Tag | Role::Schema | Role::Property | Role::ExtraProperty | Role::Whitespace)
 }
 
-fn attributes(source: Option<&Source>) -> String {
-    let Some(Source::Cutoff(Cutoff { lazy, max_chars }, _)) = source else { return String::new() };
-    let listed = lazy.then(|| "lazy".to_owned()).into_iter().chain(max_chars.map(|max| format!("max_chars={max}")));
-    format!("[{}]", Vec::from_iter(listed).join(", "))
+fn attributes(source: Option<&Source>, max_tokens: Option<u32>) -> String {
+    let mut listed = Vec::from_iter(max_tokens.map(|max| format!("max_tokens={max}")));
+    if let Some(Source::Cutoff(Cutoff { lazy, max_chars }, _)) = source {
+        listed.extend(lazy.then(|| "lazy".to_owned()));
+        listed.extend(max_chars.map(|max| format!("max_chars={max}")));
+    }
+    if listed.is_empty() { String::new() } else { format!("[{}]", listed.join(", ")) }
 }
 
 fn operator(min: u32, max: Option<u32>) -> String {

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::fields::{self, Fields, Placed};
 use super::{Compiler, Ends, Format};
-use crate::builder::PART;
+use crate::builder::{EMPTY, PART};
 use crate::class::CharSet;
 use crate::cutoff::Cutoff;
 use crate::error::{Error, Fault};
@@ -96,9 +96,7 @@ impl<'a> Compiler<'a, '_> {
         excludes.extend(&ends.texts);
         let origin = fields.place.with(Role::FreeText);
         let max_chars = fields.budget(builder, "max_chars")?;
-        if fields.budget(builder, "max_tokens")?.is_some() {
-            return Err(builder.error(fields.place, Fault::not_modelled("`max_tokens` on `any_text`")));
-        }
+        let max_tokens = fields.budget(builder, "max_tokens")?;
         let expr = if excludes.is_empty() {
             let char = builder.class(&CharSet::all(), PART);
             builder.repeat(char, 0, max_chars, origin)
@@ -111,6 +109,15 @@ impl<'a> Compiler<'a, '_> {
             let cutoff = max_chars.map(|max| Cutoff { lazy: false, max_chars: Some(max.into()) }.write(builder, text));
             let text = cutoff.transpose().map_err(|fault| builder.error(fields.place, fault))?.unwrap_or(text);
             builder.label(text, origin)
+        };
+        let expr = match max_tokens {
+            None => expr,
+            Some(0) => EMPTY,
+            Some(max) => {
+                let rule = builder.rule("any_text", expr, origin);
+                builder.token_budgets.push((rule, max));
+                rule
+            }
         };
         Ok(Format { expr, endless })
     }

@@ -3,6 +3,7 @@
 //! A state is a set of threads, each a whole parser stack. States are interned, so wherever the grammar is regular
 //! the automaton soon stops growing and a byte costs one table lookup.
 
+mod budget;
 mod class;
 mod closure;
 mod expected;
@@ -101,6 +102,8 @@ pub struct Automaton {
     run_links: FxHashMap<StackId, runs::Link>,
     /// Each rule that claims to know what follows it, with its claim.
     claims: FxHashMap<ExprId, ExprId>,
+    /// Each rule that limits its tokens, with the limit.
+    budgets: FxHashMap<ExprId, u32>,
     costs: Option<shortest::Costs>,
     start: State,
 }
@@ -111,6 +114,7 @@ impl Automaton {
             shape: Shape::new(&grammar),
             class_of_expr: vec![None; grammar.ids().len()],
             claims: grammar.lookaheads().iter().copied().collect(),
+            budgets: grammar.token_budgets().iter().copied().collect(),
             grammar,
             stacks: Stacks::new(),
             space: Workspace::default(),
@@ -126,7 +130,8 @@ impl Automaton {
             start: State::STUCK,
         };
         automaton.intern(&[], false);
-        automaton.start = automaton.start_of(automaton.grammar.root());
+        let start = automaton.start_of(automaton.grammar.root());
+        automaton.start = automaton.end_token(start);
         automaton
     }
 
@@ -230,9 +235,20 @@ impl Automaton {
 
     #[inline(never)]
     fn add_transition(&mut self, state: State, byte: u8) -> State {
+        let (stack, alike) = self.advance_threads(state, byte);
+        let next = self.resume(stack);
+        let (row, low) = (self.row(state), self.reads(state).low);
+        for byte in alike.iter() {
+            self.transitions[row + usize::from(byte - low)] = next;
+        }
+        next
+    }
+
+    /// What remains once a state has read `byte`, and the bytes that every thread treats as it does this one.
+    #[inline]
+    fn advance_threads(&mut self, state: State, byte: u8) -> (StackId, ByteSet) {
         let mut advanced = std::mem::take(&mut self.advanced);
         advanced.clear();
-        // The bytes that every thread treats as it does this one share the transition.
         let mut alike = self.reads(state).bytes;
         for index in self.states[state.index()].threads.clone() {
             let frame = self.frame(self.threads[index as usize]);
@@ -247,12 +263,7 @@ impl Automaton {
         self.space.work += self.threads(state).len() as u64;
         let stack = self.stacks.unite(&advanced);
         self.advanced = advanced;
-        let next = self.resume(stack);
-        let (row, low) = (self.row(state), self.reads(state).low);
-        for byte in alike.iter() {
-            self.transitions[row + usize::from(byte - low)] = next;
-        }
-        next
+        (stack, alike)
     }
 
     /// If a thread reads `byte`: the bytes it reads alike, and its next position unless its piece has ended.

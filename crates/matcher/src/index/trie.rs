@@ -65,6 +65,10 @@ impl<T: Copy> Trie<T> {
         }
     }
 
+    pub(crate) fn len(&self) -> usize {
+        self.values.len()
+    }
+
     pub(super) fn node_count(&self) -> usize {
         self.nodes.len()
     }

@@ -141,3 +141,19 @@ fn a_false_lookahead_masks_tokens_that_cross_the_end_of_its_rule() {
     let state = matcher.advance(matcher.start(), TokenId(0)).unwrap();
     assert_eq!(ids(&matcher.mask(state)), [0, 1, 3, 4]);
 }
+
+#[test]
+fn a_rule_out_of_tokens_ends_as_soon_as_it_can() {
+    let index = index_of(["a", "b", "aa", "!", "<a"]);
+    let grammar = Grammar::from_ebnf("root ::= \"<\" word \"!\"\nword[max_tokens=2] ::= [ab]* \"a\"").unwrap();
+    let mut matcher = matcher_for(grammar, &index);
+    let mut mask_after = |tokens: &[u32]| {
+        let state = tokens.iter().fold(matcher.start(), |state, &id| matcher.advance(state, TokenId(id)).unwrap());
+        ids(&matcher.mask(state))
+    };
+    assert_eq!(mask_after(&[4]), [0, 1, 2, 3]);
+    assert_eq!(mask_after(&[4, 2]), [0, 1, 2, 3]);
+    assert_eq!(mask_after(&[4, 2, 0]), [3]);
+    assert_eq!(mask_after(&[4, 1, 1]), [0, 1, 2]);
+    assert_eq!(mask_after(&[4, 1, 1, 0]), [3]);
+}

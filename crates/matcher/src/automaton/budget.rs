@@ -1,0 +1,73 @@
+//! Counts tokens against the rules that limit them: see [`maskscope_grammar::Grammar::token_budgets`].
+//!
+//! A rule's frame has no position of its own, so it holds the count.
+
+use rustc_hash::FxHashMap;
+
+use super::stack::{Frame, Stack};
+use super::{Automaton, StackId, State};
+
+/// A token is not counted by rules more than this many frames above it, nor across left recursion.
+const COUNTED_DEPTH: usize = 400;
+
+/// From a rule's count and budget to its new count, or `None` to drop whatever is inside it.
+type Recount = fn(u32, u32) -> Option<u32>;
+
+impl Automaton {
+    /// The same state, with one more token counted in each rule that it is inside.
+    pub(crate) fn begin_token(&mut self, state: State) -> State {
+        self.recount(state, |count, budget| Some(budget.min(count.saturating_add(1))))
+    }
+
+    /// The same state, less the rules that are out of tokens. If that would leave no way on, they may go on.
+    pub(crate) fn end_token(&mut self, state: State) -> State {
+        let within_budget = self.recount(state, |count, budget| (count < budget).then_some(count));
+        if within_budget == State::STUCK { state } else { within_budget }
+    }
+
+    #[inline]
+    fn recount(&mut self, state: State, recount: Recount) -> State {
+        if self.budgets.is_empty() {
+            return state;
+        }
+        let mut threads =
+            self.recount_all(self.threads(state).to_vec(), recount, COUNTED_DEPTH, &mut FxHashMap::default());
+        self.stacks.fold(&mut threads);
+        self.intern(&threads, self.is_accepting(state))
+    }
+
+    fn recount_all(
+        &mut self,
+        stacks: Vec<StackId>,
+        recount: Recount,
+        depth: usize,
+        known: &mut FxHashMap<StackId, Option<StackId>>,
+    ) -> Vec<StackId> {
+        stacks.into_iter().filter_map(|id| self.recount_stack(id, recount, depth, known)).collect()
+    }
+
+    fn recount_stack(
+        &mut self,
+        id: StackId,
+        recount: Recount,
+        depth: usize,
+        known: &mut FxHashMap<StackId, Option<StackId>>,
+    ) -> Option<StackId> {
+        if let Some(&result) = known.get(&id) {
+            return result;
+        }
+        let result = match self.stacks.get(id) {
+            Stack::Frame(Frame { expr, at, parent }) if depth > 0 => {
+                let at = self.budgets.get(&expr).map_or(Some(at), |&budget| recount(at, budget))?;
+                self.recount_stack(parent, recount, depth - 1, known).map(|parent| self.stacks.push(expr, at, parent))
+            }
+            Stack::Fork(fork) if depth > 0 => {
+                let kept = self.recount_all(self.stacks.branches(fork).to_vec(), recount, depth - 1, known);
+                (!kept.is_empty()).then(|| self.stacks.unite(&kept))
+            }
+            _ => Some(id),
+        };
+        known.insert(id, result);
+        result
+    }
+}
