@@ -1,0 +1,75 @@
+"""Times Maskscope's masks beside XGrammar, llguidance and GLRMask, one engine after another on one thread."""
+
+import argparse
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import report
+import workload
+from workload import Json
+
+HERE = Path(__file__).parent
+ONE_THREAD = {"RAYON_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
+
+
+def run_engine(command: list[str], work: Json, groups: set[str]) -> Json:
+    """Runs an engine over its cases, starting it again after any case that ends it."""
+    waiting = [case for case in work["cases"] if case["group"] in groups]
+    timings: Json = {"cases": {}}
+    while waiting:
+        payload = json.dumps(work | {"cases": waiting}).encode()
+        done = subprocess.run(command, input=payload, capture_output=True, check=False, env=os.environ | ONE_THREAD)
+        lines = [json.loads(line) for line in done.stdout.splitlines()]
+        if not lines:
+            sys.exit(f"{' '.join(command)} did not start:\n{done.stderr.decode()}")
+        header, *results = lines
+        timings = header | timings
+        if len(results) < len(waiting):
+            results.append({"failure": "timed out" if done.returncode == -signal.SIGALRM else "crashed"})
+        for case, result in zip(waiting, results, strict=False):
+            timings["cases"][case["name"]] = result | {"group": case["group"]}
+        waiting = waiting[len(results) :]
+    return timings
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/bench-masks", description=__doc__)
+    parser.add_argument("schemas", type=Path, help="a MaskBench data folder, or its records as .jsonl.gz")
+    parser.add_argument("tokenizer", type=Path, help="a folder with tokenizer.json and tokenizer_config.json")
+    parser.add_argument("--sample", type=int, default=500, help="how many schemas to draw (default: 500)")
+    parser.add_argument("--seconds", type=int, default=60, help="a peer's limit for one case (default: 60)")
+    parser.add_argument("--out", type=Path, default=Path("target/mask-bench"), help="where to write the results")
+    parser.add_argument("--native", required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--wasm", required=True, help=argparse.SUPPRESS)
+    args = parser.parse_args()
+
+    work = workload.build(args.schemas, args.tokenizer, args.sample)
+    peer = [sys.executable, str(HERE / "peers.py")]
+    engines = {
+        report.OURS: ([args.native], {"schemas", "tags", "hard", "scale"}),
+        report.WASM: (["node", str(HERE / "wasm.mjs"), args.wasm], {"schemas", "tags", "hard"}),
+        report.LLGUIDANCE: ([*peer, "llguidance", str(args.seconds)], {"schemas"}),
+        report.GLRMASK: ([*peer, "glrmask", str(args.seconds)], {"schemas"}),
+        report.XGRAMMAR: ([*peer, "xgrammar", str(args.seconds)], {"schemas", "tags", "hard"}),
+    }
+    # A peer may start threads of its own; one core makes that no advantage.
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    timings = {}
+    for name, (command, groups) in engines.items():
+        print(f"timing {name}", file=sys.stderr, flush=True)
+        timings[name] = run_engine(command, work, groups)
+
+    args.out.mkdir(parents=True, exist_ok=True)
+    (args.out / "timings.json").write_text(json.dumps(timings))
+    text = report.markdown(timings)
+    (args.out / "report.md").write_text(text, encoding="utf-8")
+    report.plot(timings, args.out / "masks.svg")
+    print(text)
+
+
+if __name__ == "__main__":
+    main()
