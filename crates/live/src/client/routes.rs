@@ -1,0 +1,180 @@
+//! The routes that we call, and what each needs to give a true answer.
+
+use std::collections::BTreeMap;
+
+use maskscope_vocab::hub;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::{Client, Fault, FaultKind};
+use crate::text::name_list;
+
+const VERSION: &str = "/version";
+const MODELS: &str = "/v1/models";
+const TOKENIZE: &str = "/tokenize";
+const DETOKENIZE: &str = "/detokenize";
+const RENDER: &str = "/v1/chat/completions/render";
+pub(crate) const CHAT: &str = "/v1/chat/completions";
+pub(crate) const COMPLETIONS: &str = "/v1/completions";
+
+/// Every route that this crate calls.
+pub const ROUTES: [&str; 7] = [VERSION, MODELS, TOKENIZE, DETOKENIZE, RENDER, CHAT, COMPLETIONS];
+
+/// The fields of a chat request that reach the chat template.
+const PROMPT_FIELDS: [&str; 11] = [
+    "model",
+    "messages",
+    "tools",
+    "response_format",
+    "documents",
+    "reasoning_effort",
+    "chat_template",
+    "chat_template_kwargs",
+    "add_generation_prompt",
+    "continue_final_message",
+    "add_special_tokens",
+];
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ServerInfo {
+    pub url: String,
+    /// Absent behind a gateway that passes only `/v1`.
+    pub version: Option<String>,
+    pub models: Vec<Model>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Model {
+    pub id: String,
+    /// The hub name or path that the model was loaded from.
+    pub root: Option<String>,
+    pub max_model_len: Option<usize>,
+}
+
+impl ServerInfo {
+    /// The model named `wanted`, which must exist, or else the request's own if it is served here, or else the first.
+    pub fn model(&self, wanted: Option<&str>, requested: Option<&str>) -> Result<&Model, Fault> {
+        let named = |name: &str| self.models.iter().find(|model| model.id == name);
+        let found = match wanted {
+            Some(name) => named(name),
+            None => requested.and_then(named).or(self.models.first()),
+        };
+        found.ok_or_else(|| match wanted.filter(|_| !self.models.is_empty()) {
+            Some(name) => Fault::input(
+                format!("The server has no model `{name}`."),
+                format!("Choose one of {}.", name_list(self.models.iter().map(|model| model.id.as_str()))),
+            ),
+            None => Fault::input("The server lists no model.", "Wait until vLLM has loaded one."),
+        })
+    }
+}
+
+impl Model {
+    /// The hub name of the tokenizer that the server most likely uses.
+    pub fn suggested_tokenizer(&self) -> Option<&str> {
+        self.root.iter().chain([&self.id]).map(String::as_str).find(|name| name.contains('/') && hub::is_name(name))
+    }
+
+    /// How many tokens fit after `prompt`. Left alone, the completions route would stop at 16.
+    pub(crate) fn room_after(&self, prompt: &[u32]) -> u64 {
+        self.max_model_len.map_or(4096, |length| length.saturating_sub(prompt.len()).max(1) as u64)
+    }
+}
+
+/// The model's own probabilities at one position, by token id: its top tokens, and the one written there.
+pub(crate) type Scored = BTreeMap<u32, Logprob>;
+
+#[derive(Debug, Deserialize)]
+pub(crate) struct Logprob {
+    pub logprob: f64,
+}
+
+impl Client<'_> {
+    /// Reads the server's version and models.
+    pub async fn connect(&self) -> Result<ServerInfo, Fault> {
+        #[derive(Deserialize)]
+        struct Version {
+            version: String,
+        }
+        #[derive(Deserialize)]
+        struct Models {
+            data: Vec<Model>,
+        }
+        let version = match self.fetch::<Version>(VERSION, None).await {
+            Ok(answer) => Some(answer.version),
+            Err(fault) if fault.kind == FaultKind::Timeout => return Err(fault),
+            Err(_) => None,
+        };
+        match self.fetch::<Models>(MODELS, None).await {
+            Ok(models) => Ok(ServerInfo { url: self.endpoint.to_string(), version, models: models.data }),
+            Err(fault) => Err(self.explain_in_browser(fault, version.is_some()).await),
+        }
+    }
+
+    /// A browser reports a refused origin, a 401 and a dead server alike, so tell them apart by what else loads.
+    async fn explain_in_browser(&self, fault: Fault, version_loads: bool) -> Fault {
+        let Some(origin) = self.transport.page_origin().filter(|_| fault.kind == FaultKind::Unreachable) else {
+            return fault;
+        };
+        if version_loads {
+            return Fault::unauthorized(self.key.header().is_some(), true);
+        }
+        match self.in_time(self.transport.answers_opaquely(self.endpoint.url(VERSION))).await {
+            Ok(true) => Fault::origin(&self.endpoint, &origin),
+            _ => fault,
+        }
+    }
+
+    /// The prompt that the chat route builds for `request`.
+    pub(crate) async fn tokenize(&self, request: &Value) -> Result<Vec<u32>, Fault> {
+        #[derive(Deserialize)]
+        struct Tokens {
+            tokens: Vec<u32>,
+        }
+        let fields = PROMPT_FIELDS.iter().filter_map(|&name| Some((name.to_owned(), request.get(name)?.clone())));
+        let body = Value::Object(fields.collect());
+        Ok(self.fetch::<Tokens>(TOKENIZE, Some(&body)).await?.tokens)
+    }
+
+    pub(crate) async fn detokenize(&self, model: &str, ids: &[u32]) -> Result<String, Fault> {
+        #[derive(Deserialize)]
+        struct Text {
+            prompt: String,
+        }
+        Ok(self.fetch::<Text>(DETOKENIZE, Some(&json!({"model": model, "tokens": ids}))).await?.prompt)
+    }
+
+    /// The `structured_outputs` that the server builds for `request`, or null.
+    pub(crate) async fn render(&self, request: &Value) -> Result<Value, Fault> {
+        #[derive(Deserialize)]
+        struct Rendered {
+            sampling_params: Map<String, Value>,
+        }
+        let mut rendered: Rendered = self.fetch(RENDER, Some(request)).await?;
+        Ok(rendered.sampling_params.remove("structured_outputs").unwrap_or_default())
+    }
+
+    /// Probabilities before any mask, for each token of `output`. Those sent with generated tokens come after it.
+    pub(crate) async fn rescore(
+        &self,
+        model: &Model,
+        prompt: &[u32],
+        output: &[u32],
+        top: u32,
+    ) -> Result<Vec<Scored>, Fault> {
+        #[derive(Deserialize)]
+        struct Choice {
+            prompt_logprobs: Vec<Option<Scored>>,
+        }
+        #[derive(Deserialize)]
+        struct Completion {
+            choices: [Choice; 1],
+        }
+        let mut ids = [prompt, output].concat();
+        // The route insists on generating a token, which needs room.
+        ids.truncate(model.max_model_len.unwrap_or(usize::MAX).saturating_sub(1));
+        let body = json!({"model": model.id, "prompt": ids, "max_tokens": 1, "temperature": 0, "prompt_logprobs": top});
+        let Completion { choices: [choice] } = self.fetch(COMPLETIONS, Some(&body)).await?;
+        Ok(choice.prompt_logprobs.into_iter().skip(prompt.len()).map_while(|scored| scored).collect())
+    }
+}

@@ -1,0 +1,144 @@
+//! A run's figures and its verdict, as JSON and as Prometheus text.
+
+use std::fmt::Write;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::gate::{Change, Threshold};
+use super::metrics::{self, Metric, REFUSED_REQUESTS, Rate, TRANSPORT_ERRORS};
+use super::results::{self, Results, Run};
+use crate::client::Fault;
+
+const FORMAT: &str = "maskscope-summary";
+
+/// What a run is held to.
+#[derive(Debug, Default)]
+pub struct Criteria<'a> {
+    pub baseline: Option<&'a Results>,
+    /// The run whose calls count as right for the trigger metrics; the baseline if absent.
+    pub reference: Option<&'a Results>,
+    pub thresholds: &'a [Threshold],
+    /// How far a rate may worsen against the baseline, as a share.
+    pub tolerance: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Summary {
+    format: String,
+    version: u64,
+    pub run: Run,
+    pub outcome: Outcome,
+    /// Whether the run was held to a baseline or a threshold.
+    pub is_gated: bool,
+    /// Why the outcome is not `passed`.
+    pub failures: Vec<String>,
+    pub answered: usize,
+    pub metrics: Vec<Metric>,
+    pub change: Option<Change>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Passed,
+    /// A threshold is missed, a metric regressed, or requests were refused.
+    Failed,
+    /// Requests are still without a reply, so the figures decide nothing.
+    Incomplete,
+}
+
+impl Criteria<'_> {
+    fn caps(&self, metric: &str) -> bool {
+        self.thresholds.iter().any(|threshold| threshold.caps(metric))
+    }
+}
+
+impl Summary {
+    pub fn new(results: &Results, criteria: &Criteria) -> Self {
+        let mut metrics = metrics::measure(&results.records.iter().collect::<Vec<_>>());
+        if let Some(reference) = criteria.reference.or(criteria.baseline) {
+            metrics.splice(2..2, metrics::measure_triggers(&results.records, &reference.records));
+        }
+        let change = criteria.baseline.map(|baseline| Change::between(baseline, results, criteria.tolerance));
+        let answered = results.records.iter().filter(|record| record.is_answered()).count();
+        let mut failures = gaps(results, criteria);
+        let is_incomplete = !failures.is_empty();
+        // Refused requests are in no score, so unless something else bounds them they would pass unseen.
+        let refused = results.records.iter().filter(|record| record.is_refused()).count();
+        if refused > 0 && change.is_none() && !criteria.caps(REFUSED_REQUESTS) {
+            failures.push(format!("{refused} of {} requests were refused", results.run.requests));
+        }
+        failures.extend(criteria.thresholds.iter().filter_map(|threshold| threshold.check(&metrics)));
+        failures.extend(change.iter().flat_map(Change::failures));
+        let outcome = match (is_incomplete, failures.is_empty()) {
+            (true, _) => Outcome::Incomplete,
+            (false, true) => Outcome::Passed,
+            (false, false) => Outcome::Failed,
+        };
+        let (format, run) = (FORMAT.to_owned(), results.run.clone());
+        let is_gated = change.is_some() || !criteria.thresholds.is_empty();
+        Self { format, version: results::VERSION, run, outcome, is_gated, failures, answered, metrics, change }
+    }
+
+    /// Reads a `summary.json`; `None` if the text is something else.
+    pub fn parse(name: &str, text: &str) -> Option<Result<Self, Fault>> {
+        let json: Value = text.trim_start_matches('\u{feff}').parse().ok()?;
+        let damaged =
+            |error| Fault::input(format!("{name} is damaged ({error})."), "Open its `results.jsonl` instead.");
+        (json["format"] == FORMAT)
+            .then(|| results::check_version(name, &json).and_then(|()| Self::deserialize(&json).map_err(damaged)))
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("a summary has only string keys") + "\n"
+    }
+
+    /// Gauges in Prometheus's text format, for a textfile collector or a push gateway.
+    pub fn to_prometheus(&self) -> String {
+        let Run { model, suite, vllm, settings, .. } = &self.run;
+        let run = [label("model", model), label("suite", suite), label("arm", settings.arm.name())].join(",");
+        let mut text = String::new();
+        let mut gauge = |name: &str, help: &str, samples: Vec<(String, f64)>| {
+            let _ = writeln!(text, "# HELP maskscope_eval_{name} {help}\n# TYPE maskscope_eval_{name} gauge");
+            for (labels, value) in samples {
+                let _ = writeln!(text, "maskscope_eval_{name}{{{run}{labels}}} {value}");
+            }
+        };
+        let each = |read: &dyn Fn(&Metric) -> Option<f64>| {
+            let sample = |metric: &Metric| Some((format!(",{}", label("metric", &metric.name)), read(metric)?));
+            self.metrics.iter().filter_map(sample).collect()
+        };
+        let rates = |read: fn(Rate) -> f64| each(&|metric| metric.rate.map(read));
+        let version = format!(",{}", label("vllm", vllm.as_deref().unwrap_or("unknown")));
+        let passed = f64::from(self.outcome == Outcome::Passed);
+        gauge("info", "The server that was evaluated.", vec![(version, 1.0)]);
+        gauge("passed", "1 if the run is complete and met its criteria.", vec![(String::new(), passed)]);
+        gauge("requests", "Requests in the suite.", vec![(String::new(), self.run.requests as f64)]);
+        gauge("ratio", "A metric's value.", rates(|rate| rate.value));
+        gauge("low_ratio", "The lower end of its 95% interval.", rates(|rate| rate.low));
+        gauge("high_ratio", "The upper end of its 95% interval.", rates(|rate| rate.high));
+        gauge("numerator", "What the metric counted.", each(&|metric| Some(metric.count as f64)));
+        gauge("denominator", "What it counted among.", each(&|metric| Some(metric.total as f64)));
+        text
+    }
+}
+
+fn gaps(results: &Results, criteria: &Criteria) -> Vec<String> {
+    let requests = results.run.requests;
+    let unsent = requests.saturating_sub(results.records.len());
+    let lost = results.records.iter().filter(|record| !record.is_settled()).count();
+    let mut gaps = Vec::new();
+    if unsent > 0 {
+        gaps.push(format!("{unsent} of {requests} requests have not run"));
+    }
+    if lost > 0 && !criteria.caps(TRANSPORT_ERRORS) {
+        gaps.push(format!("{lost} of {requests} requests ended in a transport error"));
+    }
+    gaps
+}
+
+fn label(name: &str, value: &str) -> String {
+    format!("{name}=\"{}\"", value.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"))
+}
