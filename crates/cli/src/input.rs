@@ -144,7 +144,15 @@ impl CaseArgs {
 }
 
 pub(crate) fn session(case: &Case, tokenizer: &Tokenizer) -> Result<Session> {
-    Ok(LLGUIDANCE.with(|engine| Session::with_guidance(&case.request, &case.server, tokenizer, Some(engine)))?)
+    Ok(session_with(&case.request, &case.server, tokenizer)?)
+}
+
+pub(crate) fn session_with(
+    request: &Value,
+    server: &Value,
+    tokenizer: &Tokenizer,
+) -> Result<Session, maskscope_analysis::Error> {
+    LLGUIDANCE.with(|engine| Session::with_guidance(request, server, tokenizer, Some(engine)))
 }
 
 /// Reads a file, or standard input for `-`.

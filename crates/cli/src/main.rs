@@ -6,6 +6,7 @@ mod graph;
 mod input;
 mod link;
 mod lint;
+mod live;
 mod opinion;
 mod sample;
 mod terminal;
@@ -48,6 +49,9 @@ enum Command {
     Export(export::Args),
     Opinion(opinion::Args),
     Link(link::Args),
+    Compare(live::compare::Args),
+    Eval(live::eval::Args),
+    Proxy(live::proxy::Args),
     /// Print a shell's completion script
     #[command(
         after_help = "Example:\n  maskscope completions bash > ~/.local/share/bash-completion/completions/maskscope"
@@ -87,6 +91,9 @@ fn run(command: Command) -> Result<Status> {
         Command::Export(args) => export::run(&args),
         Command::Opinion(args) => opinion::run(&args),
         Command::Link(args) => link::run(&args),
+        Command::Compare(args) => live::compare::run(&args),
+        Command::Eval(args) => live::eval::run(&args),
+        Command::Proxy(args) => live::proxy::run(&args),
         Command::Completions { shell } => print_completions(shell),
     }
 }
