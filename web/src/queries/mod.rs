@@ -2,6 +2,7 @@
 
 pub mod case;
 pub mod graph;
+pub mod live;
 pub mod opinion;
 pub mod source;
 pub mod step;
@@ -49,6 +50,9 @@ pub(crate) fn dispatch(name: &str, body: &str, desk: &mut Desk) -> Response {
         graph::Position,
         opinion::Compare,
         opinion::Subjects,
+        live::Poll,
+        live::Start,
+        live::Summarize,
         source::Locate,
         source::PointerAt,
         step::Explain,

@@ -3,6 +3,7 @@
 mod automaton;
 mod gpu;
 mod grammar;
+mod live;
 mod opinion;
 
 use std::collections::HashMap;
@@ -38,6 +39,7 @@ const VIEWS: &[View] = &[
     opinion::VIEW,
     grammar::VIEW,
     // Wide views:
+    live::VIEW,
     gpu::VIEW,
 ];
 

@@ -1,0 +1,247 @@
+// The tests tagged @vllm also run against a real server: see scripts/test-live.
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync, writeFileSync } from "node:fs";
+import path from "node:path";
+
+import { COMMAND, type Case, type Playground, ROOT, SMOLLM2, test as base, expect } from "./support/index.ts";
+import { IS_RECORDING, KEY, LocalVllm, REAL_URL, interrupt } from "./support/vllm.ts";
+
+const MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct";
+const SUITE = path.join(ROOT, "tests/live/suite.jsonl");
+const NETWORK_ERRORS = /CORS|Failed to load resource|ERR_/;
+
+const test = base.extend<{ local: LocalVllm; url: string }>({
+  local: async ({ allowed }, use) => {
+    const local = new LocalVllm();
+    await local.start();
+    allowed.origins.push(local.url);
+    await use(local);
+    local.stop();
+  },
+  url: async ({ local, allowed }, use) => {
+    const url = REAL_URL && !IS_RECORDING ? REAL_URL : local.url;
+    allowed.origins.push(new URL(url).origin);
+    await use(url);
+  },
+});
+
+// A CPU generates a few tokens a second when it is shared.
+if (REAL_URL) test.describe.configure({ timeout: 400_000 });
+
+const caseFile = (name: string) => (path.isAbsolute(name) ? name : path.join(ROOT, `tests/live/cases/${name}.json`));
+const readCase = (name: string) => JSON.parse(readFileSync(caseFile(name), "utf8")) as Case;
+
+/** Runs `maskscope compare`, without blocking the local server. */
+function compare(url: string, name: string, ...more: string[]): Promise<{ status: unknown; json: any }> { // eslint-disable-line @typescript-eslint/no-explicit-any
+  const args = ["compare", caseFile(name), "--url", url, "--tokenizer", SMOLLM2, "--json", ...more];
+  return new Promise((done, fail) => {
+    execFile(COMMAND, args, { env: { ...process.env, VLLM_API_KEY: KEY }, maxBuffer: 1e8 }, (error, stdout, stderr) => {
+      if (stdout) done({ status: error?.code ?? 0, json: JSON.parse(stdout) });
+      else fail(new Error(stderr));
+    });
+  });
+}
+
+async function open(playground: Playground, name: string, url: string, { key = KEY, tokenizer = MODEL } = {}) {
+  const start = readCase(name);
+  await playground.open({ request: start.request, server: start.server, tokenizer }, { view: "live" });
+  await playground.page.getByLabel("Server", { exact: true }).fill(url);
+  await playground.page.getByLabel("Key").fill(key);
+}
+
+async function run(playground: Playground, label: string) {
+  await playground.button(label).click();
+  await expect(playground.get("live")).toHaveAttribute("data-running", "false", { timeout: 0 });
+}
+
+async function openSuite(playground: Playground, url: string) {
+  await open(playground, "strict", url);
+  await playground.click("Evaluate a suite");
+  await playground.page.getByLabel("Open suite…").setInputFiles(SUITE);
+  await expect(playground.button(/suite\.jsonl/)).toBeVisible();
+  await playground.page.getByLabel("Token limit").fill("48");
+}
+
+test.describe("the command", () => {
+  test("shows a call that is invalid unconstrained and valid constrained @vllm", async ({ url }) => {
+    const { status, json } = await compare(url, "off-by-default");
+    const [{ arms, parting, serving, steps }] = json.samples;
+    expect(arms).toMatchObject([
+      { verdict: "invalid", schema_valid: false },
+      { verdict: "valid_call", schema_valid: true, masks: { refused_step: null } },
+      { verdict: "invalid", token_ids: arms[0].token_ids },
+    ]);
+    expect(steps).toHaveLength(arms[1].token_ids.length);
+    expect([status, parting.masked, serving]).toEqual([1, true, "unconstrained"]);
+  });
+
+  test("takes a bare request's parser from the server @vllm", async ({ url }, info) => {
+    const file = info.outputPath("request.json");
+    writeFileSync(file, JSON.stringify(readCase("off-by-default").request));
+    expect((await compare(url, file)).json.settings.tool_call_parser).toBe("hermes");
+  });
+
+  test("reproduces tool suppression @vllm", async ({ url }) => {
+    const { json } = await compare(url, "suppression");
+    const suppressed = { verdict: "no_call", masks: { refused_step: null }, diagnoses: [{ layer: "request" }] };
+    expect(json.samples[0].arms).toMatchObject([{ calls: [{}] }, suppressed, suppressed]);
+    expect(json.checks).toContainEqual(expect.objectContaining({ topic: "tag", holds: true }));
+  });
+
+  test("finds the server's tag as predicted, and every sampled token allowed @vllm", async ({ url }) => {
+    const { json } = await compare(url, "strict", "--samples", "2", "--temperature", "0.8", "--top-tokens", "5");
+    expect(json.checks).toContainEqual(expect.objectContaining({ topic: "tag", holds: true }));
+    const allowed = { fault: null, masks: { refused_step: null } };
+    expect(json.samples).toMatchObject([0, 1].map((seed) => ({ seed, arms: [{ fault: null }, allowed, allowed] })));
+  });
+
+  test("finds a grammar error inside a stream, and dropped tools @vllm", async ({ url }) => {
+    const broken = await compare(url, "bad-schema");
+    expect(broken.status).toBe(2);
+    expect(broken.json.samples[0].arms[2].fault).toMatchObject({ kind: "refused", cure: expect.stringContaining("$ref") });
+    const dropped = await compare(url, "dropped-tools");
+    expect(dropped.json.checks).toContainEqual(expect.objectContaining({ topic: "template", holds: false }));
+  });
+});
+
+test("the page shows a call that is invalid unconstrained and valid constrained @vllm", async ({ playground, url }) => {
+  await open(playground, "off-by-default", url);
+  await run(playground, "Connect");
+  await expect(playground.get("live-server")).toContainText(`vLLM 0.35.0`);
+  await expect(playground.get("live-check")).toContainText("The tokenizer matches the server's");
+
+  await run(playground, "Compare");
+  await expect(playground.get("unconstrained").locator(".badge")).toHaveText("invalid");
+  await expect(playground.get("unconstrained")).toContainText("Fix in the grammar");
+  await expect(playground.get("constrained").locator(".badge")).toHaveText("valid call");
+  await expect(playground.get("constrained")).toContainText(/Our masks allow all \d+ tokens/);
+  await expect(playground.get("live-serving")).toContainText("Constraints are off");
+  await expect(playground.get("live-parting")).toContainText("which is masked");
+  await expect(playground.get("live").locator(".live-steps")).toContainText("% masked");
+  await playground.get("live-prompt").locator("summary").click();
+  await expect(playground.get("live-prompt")).toContainText("get_weather: Current weather");
+  await playground.expectAccessible();
+
+  const parted = await playground.get("unconstrained").locator("mark").innerText();
+  const step = Number(/token (\d+)/.exec(await playground.get("live-parting").innerText())?.[1]);
+  await playground.get("unconstrained").getByRole("button", { name: "Open in stepper" }).click();
+  await playground.idle();
+  await expect(playground.token(step)).toContainText(parted);
+  await expect(playground.token(step)).toHaveClass(/refused/);
+});
+
+test("the page reproduces tool suppression @vllm", async ({ playground, url }) => {
+  await open(playground, "suppression", url);
+  await run(playground, "Compare");
+  await expect(playground.get("unconstrained")).toContainText("<tool_call>");
+  for (const arm of ["constrained", "served"]) {
+    await expect(playground.get(arm)).toContainText("Tool suppression");
+    await expect(playground.get(arm)).toContainText(/Our masks allow all \d+ tokens/);
+  }
+});
+
+test("a wrong key, which looks like a network failure, is named @vllm", async ({ playground, url, allowed }) => {
+  allowed.errors.push(NETWORK_ERRORS);
+  await open(playground, "strict", url, { key: "wrong" });
+  await run(playground, "Connect");
+  await expect(playground.get("live-fault")).toContainText("most likely refused the key");
+});
+
+test("the server's tokenizer is suggested in place of another", async ({ playground, url }) => {
+  await open(playground, "strict", url, { tokenizer: "bytes" });
+  await run(playground, "Connect");
+  await expect(playground.get("live-check")).toContainText("The tokenizer is not the server's");
+  await playground.click(`Use ${MODEL}`);
+  await run(playground, "Connect");
+  await expect(playground.get("live-check")).toContainText("The tokenizer matches");
+});
+
+test("a closed origin gets its cure, and the proxy gets through", async ({ playground, local, allowed, site }) => {
+  allowed.errors.push(NETWORK_ERRORS);
+  local.allowsOrigin = false;
+  await open(playground, "off-by-default", local.url);
+  await run(playground, "Compare");
+  await expect(playground.get("live-fault")).toContainText(`--allowed-origins '["${new URL(site).origin}"]'`);
+
+  const proxy = spawn(COMMAND, ["proxy", local.url, "--origin", site, "--port", "0"]);
+  try {
+    const address = String(/http:\S+/.exec(String(await once(proxy.stdout, "data"))));
+    allowed.origins.push(address);
+    await playground.page.getByLabel("Server", { exact: true }).fill(address);
+    await run(playground, "Compare");
+    await expect(playground.get("constrained").locator(".badge")).toHaveText("valid call");
+  } finally {
+    proxy.kill();
+  }
+});
+
+test("a stopped server is not taken for a closed origin", async ({ playground, local, allowed }) => {
+  allowed.errors.push(NETWORK_ERRORS);
+  local.stop();
+  await open(playground, "strict", local.url);
+  await run(playground, "Connect");
+  await expect(playground.get("live-fault")).toContainText("Cannot reach");
+});
+
+test("cancel, a time-out and a broken stream keep the partial output", async ({ playground, local, allowed }) => {
+  allowed.errors.push(NETWORK_ERRORS);
+  const expectKept = async (message: string) => {
+    for (const arm of ["unconstrained", "constrained", "served"]) {
+      await expect(playground.get(arm)).toContainText(message);
+      await expect(playground.get(arm).locator("pre")).toContainText("<tool_call>");
+    }
+  };
+  let closed = 0;
+  local.fault = interrupt((response) => response.on("close", () => (closed += 1)));
+  await open(playground, "off-by-default", local.url);
+  await playground.button("Compare").click();
+  await expectKept("<tool_call>");
+  await run(playground, "Cancel");
+  await expectKept("Cancelled.");
+  await expect.poll(() => closed).toBe(3);
+
+  await playground.page.getByLabel("Time-out").fill("3");
+  await run(playground, "Compare");
+  await expectKept("sent nothing for 3 s");
+
+  local.fault = interrupt((response) => setTimeout(() => response.destroy(), 500));
+  await playground.page.getByLabel("Time-out").fill("");
+  await run(playground, "Compare");
+  await expectKept("The reply broke off");
+});
+
+test("a suite is run, resumed, saved, reopened and held to a baseline", async ({ playground, local, page }) => {
+  await openSuite(playground, local.url);
+  local.fault = ({ request }) => request.includes("flight");
+  await playground.button("Run suite").click();
+  await expect(playground.get("live-progress")).toContainText("4 of 5", { timeout: 100_000 });
+  await run(playground, "Cancel");
+  await expect(playground.get("live-remarks")).toContainText("1 of 5 requests have not run");
+
+  local.fault = () => false;
+  await run(playground, "Resume");
+  await expect(playground.get("live-outcome")).toContainText("complete");
+  expect(local.seen.filter(({ route }) => route === "/v1/chat/completions")).toHaveLength(6);
+  await expect(page.getByRole("row", { name: /^decline_recall/ })).toContainText("0/1");
+  await playground.expectAccessible();
+
+  const results = await playground.downloaded(() => playground.button("Save results.jsonl").click());
+  const summary = await playground.downloaded(() => playground.button("Save summary.json").click());
+  const file = (name: string, text: string) => ({ name, mimeType: "text/plain", buffer: Buffer.from(text) });
+  await page.getByLabel("Open baseline…").setInputFiles(file("b.jsonl", results.replace('"passed":false', '"passed":true')));
+  await expect(playground.get("live-remarks")).toContainText("pass_rate regressed");
+  await page.getByLabel("Open results…").setInputFiles(file("notes.txt", "hello"));
+  await expect(playground.get("live-fault")).toContainText("this is not a result file");
+  await expect(playground.get("live-outcome")).toContainText("failed");
+  await page.getByLabel("Open results…").setInputFiles(file("summary.json", summary));
+  await expect(playground.get("live-outcome")).toContainText("complete");
+
+  const stored = await page.evaluate(() => JSON.stringify([localStorage, sessionStorage, document.cookie, location.href]));
+  expect(results + summary + stored).not.toContain(KEY);
+  const before = local.seen.length;
+  await page.reload();
+  await playground.idle();
+  await expect(page.getByLabel("Key")).toHaveValue("");
+  expect(local.seen).toHaveLength(before);
+});

@@ -1,0 +1,131 @@
+//! A comparison: its options, its three streams, and what it found.
+
+use std::sync::Arc;
+
+use leptos::prelude::*;
+use maskscope_live::compare::{Comparison, MAX_SAMPLES, Options, Sample, Serving};
+use maskscope_live::{ArmKind, Fault, FaultKind};
+use maskscope_web::queries::live::Work;
+
+use super::state::{Activity, Live, number};
+use super::{arm, check_line, controls, field, prose, raw_text, steps};
+use crate::state::App;
+use crate::ui::counted;
+
+pub(super) fn draw(app: App, live: Live) -> AnyView {
+    let fields = vec![
+        field("Samples", "", "1", live.samples),
+        field("Temperature", "", "auto", live.temperature),
+        field("Seed", "", "0", live.seed),
+        field("Token limit", "", "auto", live.max_tokens),
+        field("Top tokens", "", "20", live.top_tokens),
+    ];
+    let run = move || {
+        live.comparison.set(None);
+        live.streamed.set(None);
+        live.compared_text.set(app.text.get_untracked());
+        live.start(app, Activity::Comparing, options(app, live).map(Work::Compare));
+    };
+    let is_streaming =
+        Memo::new(move |_| live.streamed.read().is_some() || *live.activity.read() == Some(Activity::Comparing));
+    let body = move || match live.comparison.get() {
+        Some(comparison) => results(app, live, comparison),
+        None if is_streaming.get() => streams(live),
+        None => view! {
+            <p class="empty">
+                "Runs the request three ways on your server: with no grammar, under the grammar, and as a plain chat "
+                "request. You see where they part, and what the mask took away."
+            </p>
+        }
+        .into_any(),
+    };
+    view! { {controls(live, "Compare", fields, Box::new(run))} {body} }.into_any()
+}
+
+fn options(app: App, live: Live) -> Result<Options, Fault> {
+    let refuse = |message: &str, cure: &str| Fault::new(FaultKind::Input, message, cure);
+    if untrack(|| app.tokenizer.is_working()) {
+        return Err(refuse("The tokenizer is still loading.", "Compare once it is here."));
+    }
+    let temperature = match live.temperature.read_untracked().trim() {
+        "" => None,
+        text => Some(
+            serde_json::from_str(&text.replace(',', "."))
+                .or_else(|_| serde_json::from_str(&format!("0{text}")))
+                .map_err(|_| refuse("The temperature is unusable.", "Give a number such as 0.7."))?,
+        ),
+    };
+    let defaults = Options::default();
+    Ok(Options {
+        temperature,
+        samples: number(live.samples, "number of samples", 1..=MAX_SAMPLES)?.unwrap_or(defaults.samples),
+        seed: number(live.seed, "seed", 0..=u32::MAX)?.map_or(defaults.seed, i64::from),
+        max_tokens: number(live.max_tokens, "token limit", 1..=1_000_000)?.map(u64::from),
+        top_tokens: number(live.top_tokens, "number of top tokens", 0..=1000)?.unwrap_or(defaults.top_tokens),
+        ..defaults
+    })
+}
+
+fn streams(live: Live) -> AnyView {
+    let column = move |kind: ArmKind| {
+        let text = move || live.streamed.read().as_ref().map(|(_, texts)| texts[kind.index()].clone());
+        view! {
+            <section class="live-arm" data-testid=kind.name()>
+                <h3>{kind.label()}</h3>
+                <pre class="live-text" tabindex="0">{text}</pre>
+            </section>
+        }
+    };
+    let status = move || match (live.is_busy(), &*live.streamed.read()) {
+        (true, Some((sample, _))) => format!("Running sample {}…", sample + 1),
+        (true, None) => "Waiting for the first token…".to_owned(),
+        (false, _) => "The output so far:".to_owned(),
+    };
+    view! { <p class="muted">{status}</p> <div class="live-arms">{ArmKind::ALL.map(column)}</div> }.into_any()
+}
+
+fn results(app: App, live: Live, comparison: Arc<Comparison>) -> AnyView {
+    let is_outdated = move || *live.compared_text.read() != *app.text.read();
+    let (warnings, sound): (Vec<_>, Vec<_>) = comparison.checks.iter().partition(|check| check.holds == Some(false));
+    let [warnings, sound] = [warnings, sound].map(|checks| checks.into_iter().map(check_line).collect_view());
+    let heading = format!("Prompt as the server rendered it ({})", counted(comparison.prompt_tokens, "token"));
+    let (prompt, picker) = (raw_text(comparison.prompt.clone()), picker(live, &comparison));
+    let setup = prose(&format!("{} Temperature {}.", comparison.constraint, comparison.temperature));
+    let shown = move || comparison.samples.get(live.sample.get()).map(|shown| sample(app, &comparison, shown));
+    view! {
+        <p class="live-note warn" hidden=move || !is_outdated()>"The request has changed since this comparison."</p>
+        {warnings} {setup} {picker} {shown} {sound}
+        <details data-testid="live-prompt"><summary>{heading}</summary> {prompt}</details>
+    }
+    .into_any()
+}
+
+fn picker(live: Live, comparison: &Comparison) -> Option<AnyView> {
+    let chip = move |(index, sample): (usize, &Sample)| {
+        let is_pressed = move || (live.sample.get() == index).to_string();
+        let label = format!("seed {}", sample.seed);
+        view! { <button class="chip" aria-pressed=is_pressed on:click=move |_| live.sample.set(index)>{label}</button> }
+    };
+    (comparison.samples.len() > 1).then(|| {
+        let tallies = ArmKind::ALL.map(|kind| format!("{}: {}.", kind.label(), comparison.tally(kind))).join(" ");
+        let chips = comparison.samples.iter().enumerate().map(chip).collect_view();
+        view! { {prose(&tallies)} <div class="live-row" role="group" aria-label="Sample">{chips}</div> }.into_any()
+    })
+}
+
+fn sample(app: App, comparison: &Comparison, sample: &Sample) -> AnyView {
+    let tone = match sample.serving {
+        Serving::Constrained => "live-note good",
+        Serving::Unknown => "live-note muted",
+        _ => "live-note warn",
+    };
+    view! {
+        <div class=tone data-testid="live-serving">
+            <strong>{prose(sample.serving.headline())}</strong> {prose(&sample.serving_evidence)}
+        </div>
+        <div class="live-arms">{sample.arms.iter().map(|each| arm::draw(app, comparison, each)).collect_view()}</div>
+        <div class="live-parting" data-testid="live-parting">{prose(sample.parting_text())}</div>
+        {(!sample.steps.is_empty()).then(|| steps::draw(sample))}
+    }
+    .into_any()
+}

@@ -1,0 +1,123 @@
+//! The one piece of live work that the worker is running.
+
+use std::cell::RefCell;
+use std::convert::Infallible;
+use std::rc::Rc;
+use std::time::Duration;
+
+use maskscope_analysis::{Guidance, Session, Tokenizer};
+use maskscope_live::compare::{self, Subject};
+use maskscope_live::eval::{Evaluation, Pace, Record, Results, Settings, Suite};
+use maskscope_live::{CancelOnDrop, Client, Fault};
+use serde_json::Value;
+
+use super::fetch::Fetch;
+use super::{Event, Start, Work};
+use crate::queries::Failure;
+use crate::worker::Desk;
+
+const RETRIES: u32 = 4;
+
+thread_local! {
+    static CURRENT: RefCell<Option<Rc<Task>>> = const { RefCell::new(None) };
+}
+
+#[derive(Default)]
+struct Task {
+    events: RefCell<Vec<Event>>,
+    running: RefCell<Option<CancelOnDrop>>,
+}
+
+/// The desk as it was when the work started, so that typing does not disturb it.
+struct Snapshot {
+    request: Value,
+    settings: Value,
+    tokenizer: Tokenizer,
+    guidance: Option<&'static dyn Guidance>,
+}
+
+pub(super) fn start(start: Start, desk: &Desk) -> Result<(), Failure> {
+    if let Work::Compare(_) = start.work {
+        desk.current_document()?;
+    }
+    let (request, settings) = desk.case().map(|case| (case.request.clone(), case.server.clone())).unwrap_or_default();
+    let snapshot = Snapshot { request, settings, tokenizer: desk.tokenizer().clone(), guidance: desk.guidance() };
+    let task = Rc::new(Task::default());
+    if let Some(previous) = CURRENT.replace(Some(Rc::clone(&task))) {
+        previous.running.take();
+    }
+    wasm_bindgen_futures::spawn_local(async move {
+        let fault = task.run(start, snapshot).await.err();
+        task.tell(Event::Ended(fault));
+    });
+    Ok(())
+}
+
+/// `None` if this worker has run nothing.
+pub(super) fn poll(cancel: bool) -> Option<Vec<Event>> {
+    let task = CURRENT.with_borrow(Clone::clone)?;
+    if cancel {
+        task.running.take();
+    }
+    Some(task.events.take())
+}
+
+impl Task {
+    fn tell(&self, event: Event) {
+        self.events.borrow_mut().push(event);
+    }
+
+    async fn run(&self, start: Start, desk: Snapshot) -> Result<(), Fault> {
+        let Snapshot { request, settings, tokenizer, guidance } = &desk;
+        let transport = Fetch { page_origin: start.page_origin };
+        let timeout = Duration::from_secs(start.timeout_seconds.into());
+        let mut client = Client::new(&transport, &start.url, start.key, timeout)?;
+        self.running.replace(Some(client.cancel_handle()));
+        let server = client.connect().await?;
+        self.tell(Event::Connected(server.clone()));
+        // The page's choice may be left over from another server.
+        let model = server.model(None, start.model.as_deref().or(request["model"].as_str()))?;
+        match start.work {
+            Work::Connect => {
+                let check = compare::check_vocabulary(&client, model, tokenizer.vocabulary().map(AsRef::as_ref)).await;
+                let better = model.suggested_tokenizer().filter(|_| check.holds != Some(true)).map(str::to_owned);
+                self.tell(Event::TokenizerChecked(check, better));
+            }
+            Work::Compare(options) => {
+                let open_session = |settings: &Value| Session::with_guidance(request, settings, tokenizer, *guidance);
+                let subject = Subject { request, settings, tokenizer, open_session: &open_session };
+                let options = compare::Options { model: Some(model.id.clone()), ..options };
+                let stream = |progress| self.tell(Event::Streamed(progress));
+                let comparison = compare::compare(&client, &server, &subject, &options, &stream).await?;
+                self.tell(Event::Compared(Box::new(comparison)));
+            }
+            Work::Evaluate { suite, arm, max_tokens, concurrency, earlier } => {
+                let suite = suite.map_or_else(|| Ok(Suite::starter()), |file| Suite::parse(&file.name, &file.text))?;
+                let overrides = max_tokens.map(|limit| ("max_tokens".to_owned(), limit.into())).into_iter().collect();
+                let flags = settings.as_object().filter(|_| arm != maskscope_live::ArmKind::Served);
+                let settings = Settings { arm, overrides, server: flags.cloned().unwrap_or_default() };
+                let mut evaluation = Evaluation::new(suite, &server, Some(&model.id), settings)?;
+                if let Some(earlier) = earlier {
+                    evaluation.resume(Results::parse("The earlier run", &earlier)?)?;
+                }
+                self.evaluate(&client, evaluation, concurrency).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn evaluate(&self, client: &Client<'_>, mut evaluation: Evaluation, concurrency: usize) -> Result<(), Fault> {
+        let results = evaluation.results();
+        self.tell(Event::Began {
+            file: results.to_json_lines(),
+            done: results.records.len(),
+            total: results.run.requests,
+        });
+        let keep = |record: &Record| {
+            self.tell(Event::Recorded(record.to_line()));
+            Ok::<_, Infallible>(())
+        };
+        let Ok(stopped) = evaluation.run(client, Pace { concurrency, retries: RETRIES }, keep).await;
+        stopped.map_or(Ok(()), Err)
+    }
+}
