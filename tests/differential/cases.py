@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import texts
-from schemas import STYLES, arguments, schema
+from schemas import STYLES, arguments, recursive, schema
 
 Json = dict[str, Any]
 MARKS = ["<a>", "</a>", "<t>", "<b>", "ab", "abc", "bc", "aab", "é", "\n", "<"]
@@ -116,6 +116,7 @@ def structural_tag(rng: random.Random) -> Json:
 GROUPS: dict[str, tuple[str, Callable[[random.Random], Any]]] = {
     "schema": ("schema", schema),
     "compact": ("compact_schema", schema),
+    "recursive": ("schema", recursive),
     "style": ("tag", styled_schema),
     "pattern": ("schema", lambda rng: {"type": "string", "pattern": texts.regex(rng)}),
     "groups": ("schema", lambda rng: {"type": "string", "pattern": texts.nested_regex(rng)}),

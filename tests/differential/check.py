@@ -82,21 +82,25 @@ class Comparer:
         if found := difference(walks, ours):
             unstable = self.reference.contradicts_itself(case, found.prefix, found.theirs, found.ours)
             return Outcome("unstable" if unstable else "differed", str(found))
-        if detail := self.check_export(walks, answer):
+        if detail := self.check_export(case, walks, answer):
             return Outcome("differed", detail)
         masks = [mask for _, walk in walks for mask in walk]
         return Outcome("agreed", masks=len(masks), record=record | {"crc32": zlib.crc32(b"".join(masks))})
 
-    def check_export(self, walks: list[Walk], answer: dict[str, Any]) -> str | None:
-        if not self.options.export:
+    def check_export(self, case: Case, walks: list[Walk], answer: dict[str, Any]) -> str | None:
+        if not answer["ebnf"]:
             return None
         signal.alarm(self.options.seconds)
         try:
-            grammar = self.reference.compile("ebnf", answer["ebnf"] or "")
+            grammar = self.reference.compile("ebnf", answer["ebnf"])
         except RuntimeError as error:
             return f"XGrammar does not load the exported EBNF: {error}"
         found = difference(walks, [self.reference.replay(grammar, tokens) for tokens, _ in walks])
-        return f"in the exported EBNF, {found}" if found else None
+        if not found or self.reference.contradicts_itself(case, found.prefix, found.theirs, found.ours):
+            return None
+        # EBNF cannot spell a path through broken UTF-8.
+        text = b"".join(VOCABULARY[token] for token in found.prefix)
+        return f"in the exported EBNF, {found}" if text.decode(errors="ignore").encode() == text else None
 
 
 def difference(walks: list[Walk], ours: list[list[bytes]]) -> Difference | None:

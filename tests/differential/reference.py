@@ -11,13 +11,13 @@ from cases import Case
 
 # Every byte, then tokens that straddle the parts of a grammar, then the stop token.
 WORDS = r"""
-"< a"< ", ": ":" "} "] {" [" ]} }} "," ":{ \" \n \u00 ab abc aa ba bc ca 00 10 .5 -1 1, 0} e+ true null é 中 😀 a" x<
+"< a"< ", ": ":" "} "] {" [" ]} }} }, }] ]] {}}  "," ":{ \" \n \u00 ab abc aa ba bc ca 00 10 .5 -1 1, 0} e+ true null é 中 😀 a" x<
 </ >< a</ <a> <b> </a> <t> ="> |> <|"|> <|sep|> parameter </parameter> ｜DSML｜
 """
 VOCABULARY = [
     *(bytes([byte]) for byte in range(256)),
     *(word.encode() for word in WORDS.split()),
-    *(b"  ", b"\n\n", b' "', b'" ', b", ", b">\n", b"\n<", b"\xe4\xb8", b'\xad"', b"a\xc3"),
+    *(b"  ", b"\n\n", b' "', b'" ', b", ", b">\n", b"\n<", b"\xe4\xb8", b'\xad"', b"a\xc3", b" },"),
     b"<stop>",
 ]
 STOP = len(VOCABULARY) - 1
@@ -69,16 +69,23 @@ class Reference:
     def walks(self, case: Case, count: int, length: int) -> list[Walk]:
         grammar = self.compile(case.kind, case.source)
         rng = random.Random(case.name)
-        hints = literals(str(grammar.grammar))
-        return [self.walk(grammar, hints, rng, length) for _ in range(count)]
+        ebnf = str(grammar.grammar)
+        has_token_edges = "Token(" in ebnf or "TokenTagDispatch(" in ebnf
+        return [self.walk(grammar, literals(ebnf), has_token_edges, rng, length) for _ in range(count)]
 
-    def walk(self, grammar: xgr.CompiledGrammar, hints: list[bytes], rng: random.Random, length: int) -> Walk:
+    def walk(
+        self, grammar: xgr.CompiledGrammar, hints: list[bytes], has_token_edges: bool, rng: random.Random, length: int
+    ) -> Walk:
         """Mixes single tokens with the grammar's own literals, so that a walk leaves free text."""
         matcher = xgr.GrammarMatcher(grammar)
         tokens: list[int] = []
         masks = [self.mask(matcher)]
         pending = b""
         while len(tokens) < length and (allowed := members(masks[-1]) - {STOP}):
+            if has_token_edges:
+                # XGrammar loses parses after a token of several bytes that fits both a token edge and the text beside
+                # it. That is not modelled, so the walk avoids such tokens. The masks still cover them.
+                allowed = {token for token in allowed if token < 256 or VOCABULARY[token][0] not in allowed}
             if not (pending and pending[0] in allowed):
                 fitting = [hint for hint in hints if hint[0] in allowed] if rng.random() < 0.3 else []
                 pending = rng.choice(fitting) if fitting else b""

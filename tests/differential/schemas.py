@@ -33,8 +33,18 @@ def arguments(rng: random.Random) -> Any:
     return with_definitions(rng, {"type": "object", "properties": properties} | keywords(rng, "object", 2))
 
 
+def recursive(rng: random.Random) -> Any:
+    """A schema that refers to its own root, which XGrammar treats apart from other targets."""
+    root = {"$ref": "#"}
+    child = rng.choice([root, {"type": "array", "items": root}, {"anyOf": [root, {"type": "null"}]}])
+    properties = dict(rng.sample([("a", child), ("b", subschema(rng, 0))], 2))
+    node = {"type": "object", "properties": properties, "required": rng.sample("ab", rng.randint(0, 1))}
+    union = {"anyOf": [node, subschema(rng, 0)]}
+    return with_definitions(rng, rng.choice([node, node, union, {"items": child}, {"additionalProperties": child}]))
+
+
 def with_definitions(rng: random.Random, root: Any) -> Any:
-    if "$ref" not in repr(root):
+    if "#/$defs" not in repr(root):
         return root
     return root | {"$defs": {name: subschema(rng, 1) for name in ["a", "b", "c/d"]}}
 

@@ -92,7 +92,7 @@ def lark(rng: random.Random) -> str:
         return expression(rng, elements, odd, ["*", "+", "?", "~2", "~1..2", "{,2}", "{2,}"])
 
     anything = LARK_TERMINALS + LARK_ELEMENTS * 2 + ['["a" one]']
-    attribute = rng.choice(ATTRIBUTES) if rng.random() < 0.1 else ""
+    attribute = rng.choice([*ATTRIBUTES, '[suffix="b"]', '[stop="c"]']) if rng.random() < 0.15 else ""
     directives = ['%ignore " "', "%ignore /[ \\n]+/", '%grammar_options {"allow_initial_skip": true}', "// note"]
     lines = [
         f"start: {body(anything, LARK_ODD)}",

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::class::{CharClass, CharSet};
 use crate::ebnf::Source;
-use crate::error::{Error, ErrorKind, Fault};
+use crate::error::{Error, ErrorKind, Failure, Fault};
 use crate::expr::{Expr, ExprId, Grammar, Machine, MachineState, TokenName, TokenSet};
 use crate::fate::Ruling;
 use crate::limits::{MAX_DEPTH, MAX_SIZE};
@@ -39,13 +39,13 @@ pub(crate) struct Mark {
 
 impl Builder {
     /// Makes a grammar of the expression that `root` writes.
-    pub(crate) fn build(root: impl FnOnce(&mut Builder) -> Result<ExprId, Error>) -> Result<Grammar, Error> {
+    pub(crate) fn build(root: impl FnOnce(&mut Builder) -> Result<ExprId, Failure>) -> Result<Grammar, Error> {
         let mut builder = Builder::default();
         builder.exprs.reserve(128);
         builder.origins.reserve(128);
         builder.literal("", PART);
-        let root = root(&mut builder)?;
-        builder.spend(0, Place::ROOT)?;
+        let root = root(&mut builder).map_err(|failure| *failure)?;
+        builder.spend(0, Place::ROOT).map_err(|failure| *failure)?;
         let Builder { exprs, origins, places, rulings, lookaheads, token_budgets, sources, .. } = builder;
         Ok(Grammar { exprs, origins, places, rulings, lookaheads, token_budgets, sources, root })
     }
@@ -145,12 +145,20 @@ impl Builder {
         self.rulings.truncate(mark.rulings);
     }
 
+    pub(crate) fn is_used(&self, id: ExprId) -> bool {
+        self.exprs.iter().any(|expr| expr.children().any(|child| child == id))
+    }
+
+    pub(crate) fn role(&self, id: ExprId) -> Role {
+        self.origins[id.index()].role
+    }
+
     pub(crate) fn expr(&self, id: ExprId) -> &Expr {
         &self.exprs[id.index()]
     }
 
     /// Counts work that is about to be done against the size limit.
-    pub(crate) fn spend(&mut self, amount: usize, place: Place) -> Result<(), Error> {
+    pub(crate) fn spend(&mut self, amount: usize, place: Place) -> Result<(), Failure> {
         self.grow(amount).map_err(|fault| self.error(place, fault))
     }
 
@@ -161,7 +169,7 @@ impl Builder {
     }
 
     /// Goes one level deeper. Pair it with [`Builder::leave`], except on the way out with an error.
-    pub(crate) fn enter(&mut self, place: Place) -> Result<(), Error> {
+    pub(crate) fn enter(&mut self, place: Place) -> Result<(), Failure> {
         self.depth += 1;
         if self.depth - self.base > MAX_DEPTH {
             Err(self.error(place, Fault::too_deep()))
@@ -188,17 +196,17 @@ impl Builder {
         self.depth
     }
 
-    pub(crate) fn error(&self, place: Place, Fault { kind, offset, message }: Fault) -> Error {
+    pub(crate) fn error(&self, place: Place, Fault { kind, offset, message }: Fault) -> Failure {
         let offset = self.places.span(place).map(|span| span.start).or(offset);
-        Error { kind, pointer: self.places.pointer(place), offset, message }
+        Box::new(Error { kind, pointer: self.places.pointer(place), offset, message })
     }
 
-    pub(crate) fn refuse(&self, place: Place, message: impl Into<String>) -> Error {
+    pub(crate) fn refuse(&self, place: Place, message: impl Into<String>) -> Failure {
         self.error(place, Fault::new(ErrorKind::Refused, message))
     }
 
     /// Refuses the member `key` of the object at `place`.
-    pub(crate) fn refuse_key(&mut self, place: Place, key: &str, complaint: &str) -> Error {
+    pub(crate) fn refuse_key(&mut self, place: Place, key: &str, complaint: &str) -> Failure {
         let place = self.places.key(place, key);
         self.refuse(place, format!("`{key}` {complaint}"))
     }

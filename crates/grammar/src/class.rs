@@ -135,3 +135,38 @@ impl CharSet {
         Self::new(self.0.iter().copied().chain(others).collect())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spellings_are_exactly_the_utf8_of_the_members() {
+        let edges = [0, 0x7f, 0x80, 0xe9, 0x7ff, 0x800, 0xfff, 0x4e2d, 0xffff, 0x1_0000, 0x1_f600, 0x4_0000, LAST_CHAR];
+        let near_edges = Vec::from_iter(
+            edges.iter().flat_map(|edge| [edge.max(&1) - 1, *edge, edge + 1]).filter_map(char::from_u32),
+        );
+        for (first, last) in
+            edges.iter().flat_map(|&first| edges.map(|last| (first, last))).filter(|run| run.0 <= run.1)
+        {
+            let run = CharSet::new(vec![(first, last)]);
+            for (set, inside) in [(run.complement(), false), (run, true)] {
+                let spellings = CharClass::of(&set, false).spellings();
+                let count = |spelling: &Vec<RangeInclusive<u8>>| {
+                    spelling.iter().map(|bytes| bytes.len() as u32).product::<u32>()
+                };
+                assert_eq!(
+                    spellings.iter().map(count).sum::<u32>(),
+                    set.0.iter().map(|run| run.1 - run.0 + 1).sum::<u32>()
+                );
+                for char in near_edges.iter().map(char::to_string) {
+                    let spells = |spelling: &Vec<RangeInclusive<u8>>| {
+                        spelling.iter().zip(char.bytes()).all(|(range, byte)| range.contains(&byte))
+                    };
+                    let in_run = char.chars().all(|char| (first..=last).contains(&char.into()));
+                    assert_eq!(spellings.iter().any(spells), in_run == inside, "{char:?} in {set:?}");
+                }
+            }
+        }
+    }
+}

@@ -26,26 +26,10 @@ impl Cutoff {
     pub(crate) fn write(self, builder: &mut Builder, body: ExprId) -> Result<ExprId, Fault> {
         let mut nfa = Nfa(vec![Vec::new(), Vec::new()]);
         nfa.connect(builder, body, (0, 1), 0)?;
-        let start = (nfa.closure(vec![0]), 0);
-        let mut ids = FxHashMap::from_iter([(start.clone(), 0)]);
-        let (mut found, mut states) = (vec![start], Vec::new());
-        while let Some((positions, chars)) = found.get(states.len()).cloned() {
-            let mut state = MachineState { accepting: positions.contains(&1), ..MachineState::default() };
-            let must_end = state.accepting && (self.lazy || Some(chars) == self.max_chars);
-            for bytes in if must_end { Vec::new() } else { nfa.alike(&positions) } {
-                builder.grow(1 + positions.len() / 4)?;
-                let next = nfa.step(&positions, *bytes.start());
-                let begins_char = !(0x80..0xc0).contains(bytes.start());
-                let chars = (chars + u64::from(begins_char)).min(self.max_chars.unwrap_or(0));
-                if !next.is_empty() {
-                    let id = ids.entry((next, chars)).or_insert_with_key(|key| {
-                        found.push(key.clone());
-                        found.len() as u32 - 1
-                    });
-                    state.bytes.push((bytes, *id));
-                }
-            }
-            states.push(state);
+        let mut states = nfa.determinize(builder, self.lazy)?;
+        if let Some(max) = self.max_chars {
+            builder.grow(usize::try_from(max).unwrap_or(usize::MAX).saturating_mul(2 * states.len()))?;
+            states = count_chars(&states, max as u32);
         }
         let machine = builder.machine(states, PART);
         builder.sources.insert(machine, Source::Cutoff(self, body));
@@ -53,7 +37,43 @@ impl Cutoff {
     }
 }
 
+/// A copy of the automaton for each number of characters begun, up to `max`.
+fn count_chars(states: &[MachineState], max: u32) -> Vec<MachineState> {
+    let copies = (0..=max).flat_map(|chars| states.iter().map(move |state| (chars, state)));
+    let copies = copies.map(|(chars, state)| {
+        let edges = state.bytes.iter().filter(|_| !(state.accepting && chars == max)).map(|(bytes, next)| {
+            let begins_char = !(0x80..0xc0).contains(bytes.start());
+            (bytes.clone(), (chars + u32::from(begins_char)).min(max) * states.len() as u32 + next)
+        });
+        MachineState { accepting: state.accepting, bytes: edges.collect(), calls: Vec::new() }
+    });
+    copies.collect()
+}
+
 impl Nfa {
+    /// With `lazy`, nothing leads on from a state that may end.
+    fn determinize(&self, builder: &mut Builder, lazy: bool) -> Result<Vec<MachineState>, Fault> {
+        let mut found = vec![self.closure(vec![0])];
+        let mut ids = FxHashMap::from_iter([(found[0].clone(), 0)]);
+        let mut states = Vec::new();
+        while let Some(positions) = found.get(states.len()).cloned() {
+            let mut state = MachineState { accepting: positions.contains(&1), ..MachineState::default() };
+            for bytes in if lazy && state.accepting { Vec::new() } else { self.alike(&positions) } {
+                let next = self.step(&positions, *bytes.start());
+                builder.grow(4 + positions.len() + next.len())?;
+                if !next.is_empty() {
+                    let id = ids.entry(next).or_insert_with_key(|next| {
+                        found.push(next.clone());
+                        found.len() as u32 - 1
+                    });
+                    state.bytes.push((bytes, *id));
+                }
+            }
+            states.push(state);
+        }
+        Ok(states)
+    }
+
     fn state(&mut self) -> usize {
         self.0.push(Vec::new());
         self.0.len() - 1
@@ -81,7 +101,7 @@ impl Nfa {
         if depth > MAX_DEPTH || matches!(builder.expr(id), Expr::Token(_)) {
             return Err(Fault::not_modelled("`lazy` or `max_chars` on a rule that recurses or reads whole tokens"));
         }
-        if self.0.len() > MAX_SIZE / 4 {
+        if self.0.len() > MAX_SIZE / 8 {
             return Err(Fault::too_big());
         }
         let mut ends = Vec::new();

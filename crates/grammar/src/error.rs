@@ -27,6 +27,9 @@ pub enum ErrorKind {
     NotModelled,
 }
 
+/// An error on its way out. Boxing it keeps the frames of the recursive compilers small.
+pub(crate) type Failure = Box<Error>;
+
 /// An error that does not yet know its place in the document.
 #[derive(Debug)]
 pub(crate) struct Fault {

@@ -49,6 +49,18 @@ pub enum Expr {
     Machine(Box<Machine>),
 }
 
+impl Expr {
+    pub(crate) fn children(&self) -> impl Iterator<Item = ExprId> {
+        let (parts, states): (&[ExprId], &[MachineState]) = match self {
+            Expr::Literal(_) | Expr::Class(_) | Expr::Token(_) => (&[], &[]),
+            Expr::Sequence(parts) | Expr::Choice(parts) => (parts, &[]),
+            Expr::Repeat { body, .. } | Expr::Rule { body, .. } => (std::slice::from_ref(body), &[]),
+            Expr::Machine(machine) => (&[], &machine.states),
+        };
+        parts.iter().copied().chain(states.iter().flat_map(|state| &state.calls).map(|call| call.0))
+    }
+}
+
 /// Tokens named in a grammar, which a vocabulary later gives ids.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TokenSet {
@@ -148,16 +160,8 @@ impl Grammar {
 
     /// The expressions directly inside this one, in order.
     pub fn children(&self, id: ExprId) -> Vec<ExprId> {
-        match self.expr(id) {
-            Expr::Literal(_) | Expr::Class(_) | Expr::Token(_) => Vec::new(),
-            Expr::Sequence(parts) | Expr::Choice(parts) => parts.to_vec(),
-            Expr::Repeat { body, .. } | Expr::Rule { body, .. } => vec![*body],
-            Expr::Machine(machine) => {
-                let mut seen = FxHashSet::default();
-                let calls = machine.states.iter().flat_map(|state| &state.calls);
-                calls.map(|&(callee, _)| callee).filter(|&callee| seen.insert(callee)).collect()
-            }
-        }
+        let (expr, mut seen) = (self.expr(id), FxHashSet::default());
+        expr.children().filter(|&child| !matches!(expr, Expr::Machine(_)) || seen.insert(child)).collect()
     }
 
     /// What became of each schema keyword. One that departs from JSON Schema in several ways is listed once for each.

@@ -1,6 +1,7 @@
 //! Compiles schemas, structural tags, regexes and EBNF to XGrammar's language.
 
 mod builder;
+mod claims;
 mod class;
 mod cursor;
 mod cutoff;
@@ -78,12 +79,16 @@ impl Grammar {
 
     /// Compiles XGrammar's EBNF, starting at the rule `root`.
     pub fn from_ebnf(text: &str) -> Result<Grammar, Error> {
-        Builder::build(|builder| ebnf::compile(builder, text, Place::ROOT))
+        Builder::build(|builder| {
+            ebnf::compile(builder, text, Place::ROOT).inspect(|&root| builder.claim_end_of_text(root))
+        })
     }
 
     /// Compiles XGrammar's dialect of Lark, starting at the rule `start`.
     pub fn from_lark(text: &str) -> Result<Grammar, Error> {
-        Builder::build(|builder| lark::compile(builder, text, Place::ROOT))
+        Builder::build(|builder| {
+            lark::compile(builder, text, Place::ROOT).inspect(|&root| builder.claim_end_of_text(root))
+        })
     }
 
     /// The grammar as EBNF that XGrammar loads. EBNF names tokens by id, so `token_id` looks up those that the

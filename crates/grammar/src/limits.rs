@@ -2,7 +2,7 @@
 
 /// How deep formats and subschemas may nest, counted together, and how deep the groups of a regex or grammar text may.
 /// Chains of `$ref` may be of any length.
-pub const MAX_DEPTH: usize = 128;
+pub const MAX_DEPTH: usize = 80;
 
 /// How many expressions and automaton states a grammar may hold.
 pub const MAX_SIZE: usize = 2_000_000;

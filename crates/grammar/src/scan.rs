@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 
 use crate::builder::{Builder, PART};
 use crate::ebnf::Source;
-use crate::error::Error;
+use crate::error::Failure;
 use crate::expr::{ExprId, MachineState, TokenName};
 use crate::origin::{Origin, Place, Role};
 
@@ -32,7 +32,7 @@ impl<'a> Scan<'a> {
         Self { excludes: excludes.into_iter().map(str::as_bytes).collect(), ..Self::default() }
     }
 
-    pub(crate) fn write(&self, builder: &mut Builder, origin: Origin) -> Result<ExprId, Error> {
+    pub(crate) fn write(&self, builder: &mut Builder, origin: Origin) -> Result<ExprId, Failure> {
         let watched = self.triggers.iter().map(|(trigger, _)| trigger).chain(&self.excludes);
         builder.spend(watched.map(|text| text.len() * 8).sum(), origin.place.unwrap_or(Place::ROOT))?;
         let mut nodes = vec![Node::default()];

@@ -1,16 +1,19 @@
 //! The attributes that may follow a rule's name, as in `word[lazy, max_chars=8] ::= ...`.
 
-use super::terminals;
+use super::{Source, terminals};
 use crate::builder::Builder;
 use crate::cursor::Cursor;
 use crate::cutoff::Cutoff;
-use crate::error::Fault;
+use crate::error::{ErrorKind, Fault};
 use crate::expr::{Expr, ExprId};
+use crate::origin::Role;
 
 /// Those that change masks. Captures and temperatures do not.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Attributes {
     pub(crate) lazy: bool,
+    /// Whether Lark's `stop` or `suffix` made it lazy, which XGrammar allows on any regular rule.
+    pub(crate) has_suffix: bool,
     pub(crate) max_chars: Option<u64>,
     pub(crate) max_tokens: Option<u64>,
 }
@@ -51,9 +54,48 @@ impl Attributes {
     pub(crate) fn apply(self, builder: &mut Builder, rule: ExprId) -> Result<(), Fault> {
         builder.token_budgets.extend(self.max_tokens.map(|max| (rule, max.try_into().unwrap_or(u32::MAX))));
         if let (true, &Expr::Rule { body, .. }) = (self.lazy || self.max_chars.is_some(), builder.expr(rule)) {
+            let fits = !self.lazy || builder.role(body) == Role::Regex || is_flat(builder, body, true, 0);
+            if !fits && !self.has_suffix {
+                let message = "XGrammar refuses most `lazy` rules that hold more than strings, classes and loops over \
+                               one character, and which it takes is not modelled";
+                return Err(Fault::new(ErrorKind::NotModelled, message));
+            }
             let body = Cutoff { lazy: self.lazy, max_chars: self.max_chars }.write(builder, body)?;
             builder.define(rule, body);
+            if !fits {
+                builder.sources.insert(body, Source::Unspellable);
+            }
         }
         Ok(())
+    }
+}
+
+/// How far the parts of a lazy rule are followed. Real ones are a few levels deep.
+const FLAT_DEPTH: usize = 8;
+
+/// Whether XGrammar is sure to fit a lazy body into one automaton. Only the `whole` body may be a choice of words.
+fn is_flat(builder: &Builder, id: ExprId, whole: bool, depth: usize) -> bool {
+    let all = |parts: &[ExprId], whole| {
+        depth < FLAT_DEPTH && parts.iter().all(|&part| is_flat(builder, part, whole, depth + 1))
+    };
+    match builder.expr(id) {
+        _ if builder.role(id) == Role::Regex => false,
+        Expr::Literal(_) => true,
+        Expr::Sequence(parts) => all(parts, false),
+        Expr::Choice(parts) if whole => all(parts, true),
+        Expr::Rule { body, .. } => all(&[*body], whole),
+        Expr::Repeat { body, min: 0 | 1, max: None } => is_one_char(builder, *body, depth),
+        _ => is_one_char(builder, id, depth),
+    }
+}
+
+fn is_one_char(builder: &Builder, id: ExprId, depth: usize) -> bool {
+    match builder.expr(id) {
+        _ if depth >= FLAT_DEPTH => false,
+        Expr::Literal(bytes) => bytes.len() == 1,
+        Expr::Class(_) => true,
+        Expr::Choice(parts) => parts.iter().all(|&part| is_one_char(builder, part, depth + 1)),
+        Expr::Rule { body, .. } => is_one_char(builder, *body, depth + 1),
+        _ => false,
     }
 }

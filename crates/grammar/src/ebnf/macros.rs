@@ -31,6 +31,7 @@ impl<'a> Parser<'a, '_> {
         let role = match name {
             "Token" | "ExcludeToken" => Role::Token,
             "TagDispatch" | "TokenTagDispatch" => Role::FreeText,
+            "Regex" => Role::Regex,
             _ => Role::Part,
         };
         let origin = self.origin(start, role);

@@ -13,7 +13,7 @@ pub(crate) use self::print::{Source, print};
 pub(crate) use self::terminals::{class, counts};
 use crate::builder::{Builder, EMPTY, PART};
 use crate::cursor::Cursor;
-use crate::error::{Error, Fault};
+use crate::error::{Failure, Fault};
 use crate::expr::{Expr, ExprId};
 use crate::limits::MAX_DEPTH;
 use crate::origin::{Origin, Place, Role};
@@ -33,7 +33,7 @@ struct Named {
     defined: bool,
 }
 
-pub(crate) fn compile(builder: &mut Builder, text: &str, place: Place) -> Result<ExprId, Error> {
+pub(crate) fn compile(builder: &mut Builder, text: &str, place: Place) -> Result<ExprId, Failure> {
     // XGrammar reads a C string.
     let cursor = Cursor::new(text.split('\0').next().unwrap_or_default());
     let mut parser = Parser { builder, cursor, token_end: 0, place, rules: FxHashMap::default() };
@@ -121,7 +121,7 @@ impl<'a> Parser<'a, '_> {
         if parts.iter().any(unfit) {
             return Err(Fault::at(start, "a lookahead must be a plain sequence that is not empty"));
         }
-        self.builder.lookaheads.push((rule, ahead));
+        self.builder.claim(rule, ahead);
         Ok(())
     }
 

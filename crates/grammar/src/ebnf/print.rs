@@ -20,8 +20,14 @@ const INLINE_DEPTH: usize = 4;
 /// What a machine that reads single bytes was made from. EBNF cannot spell such a machine, but can spell this.
 #[derive(Clone, Debug)]
 pub(crate) enum Source {
-    Scan { triggers: Vec<(Box<[u8]>, ExprId)>, excludes: Vec<Box<[u8]>>, looping: bool },
+    Scan {
+        triggers: Vec<(Box<[u8]>, ExprId)>,
+        excludes: Vec<Box<[u8]>>,
+        looping: bool,
+    },
     Cutoff(Cutoff, ExprId),
+    /// A lazy rule that XGrammar takes from Lark only.
+    Unspellable,
 }
 
 struct Printer<'a> {
@@ -61,6 +67,7 @@ impl Printer<'_> {
                 Some(Source::Scan { triggers, excludes, looping }) => Ok(self.dispatch(triggers, excludes, *looping)),
                 Some(&Source::Cutoff(_, body)) if self.grammar.sources.contains_key(&body) => self.definition(body),
                 Some(&Source::Cutoff(_, body)) => self.inline(body, 0, false),
+                Some(Source::Unspellable) => Err(self.error(id, "EBNF has no `stop` or `suffix`".into())),
                 None => self.machine(id, machine),
             },
             _ => self.inline(id, 0, false),

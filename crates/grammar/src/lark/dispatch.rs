@@ -16,7 +16,7 @@ use crate::origin::Role;
 use crate::regex::expanded;
 use crate::scan::{Scan, TokenScan};
 
-const ANY_TEXT: [&str; 6] = [r"(.|\n)*", r"(\n|.)*", r"(?:.|\n)*", r"(?:\n|.)*", r"[\s\S]*", "(?s:.*)"];
+const ANY_TEXT: [&str; 5] = [r"(.|\n)*", r"(\n|.)*", r"(?:.|\n)*", r"(?:\n|.)*", r"[\s\S]*"];
 
 enum Trigger {
     Text(String),

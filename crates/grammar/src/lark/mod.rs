@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use self::tree::{Definition, Document, Node, Shape};
 use crate::builder::{Builder, EMPTY, PART};
-use crate::error::{Error, Fault};
+use crate::error::{Failure, Fault};
 use crate::expr::ExprId;
 use crate::origin::{Place, Role};
 use crate::regex::automaton::{self, Flags};
@@ -34,7 +34,7 @@ enum Within {
     Terminal,
 }
 
-pub(crate) fn compile(builder: &mut Builder, text: &str, place: Place) -> Result<ExprId, Error> {
+pub(crate) fn compile(builder: &mut Builder, text: &str, place: Place) -> Result<ExprId, Failure> {
     syntax::parse(text)
         .and_then(|document| write(builder, &document, place))
         .map_err(|fault| builder.error(place, fault))
@@ -80,6 +80,9 @@ impl<'d> Compiler<'d, '_> {
     }
 
     fn plain_body(&mut self, definition: &Definition) -> Result<ExprId, Fault> {
+        if definition.suffix.is_some() && ignores_case(&definition.body) {
+            return Err(Fault::at(definition.span.start, "a regex cannot have the flag `i` beside `stop` or `suffix`"));
+        }
         let within = match (definition.is_terminal(), definition.is_lexeme()) {
             (true, _) => Within::Terminal,
             (_, true) => Within::Lexeme,
@@ -159,7 +162,8 @@ impl<'d> Compiler<'d, '_> {
             }
             Shape::Regex { source, ignore_case: true, dot_all } => {
                 let flags = Flags { ignore_case: true, dot_stops_at_newline: !dot_all };
-                automaton::parse(source, flags)?.regex.write_automaton(builder)?
+                let written = automaton::parse(source, flags)?.regex.write_automaton(builder)?;
+                builder.label(written, Role::Regex.anywhere())
             }
             Shape::Regex { source, dot_all, .. } => expanded::parse_with_dot(source, *dot_all)?.write(builder),
             Shape::Substring(chunks) => {
@@ -180,6 +184,15 @@ impl<'d> Compiler<'d, '_> {
             }
             Shape::Name(_) | Shape::Sequence(_) | Shape::Choice(_) | Shape::Repeat { .. } => EMPTY,
         })
+    }
+}
+
+fn ignores_case(node: &Node) -> bool {
+    match &node.shape {
+        Shape::Regex { ignore_case, .. } => *ignore_case,
+        Shape::Sequence(parts) | Shape::Choice(parts) => parts.iter().any(ignores_case),
+        Shape::Repeat { body, .. } => ignores_case(body),
+        _ => false,
     }
 }
 

@@ -101,14 +101,14 @@ impl<'a> Parser<'a> {
 
     fn attribute(&mut self, definition: &mut Definition<'a>) -> Result<(), Fault> {
         let start = self.cursor.at;
-        let Attributes { lazy, max_chars, max_tokens } = &mut definition.attributes;
+        let Attributes { lazy, has_suffix, max_chars, max_tokens } = &mut definition.attributes;
         match (self.name()?, self.eat("=")) {
             ("lazy", false) => *lazy = true,
             ("capture", false) => {}
             ("max_chars", true) => *max_chars = Some(self.number()?),
             ("max_tokens", true) => *max_tokens = Some(self.number()?),
             ("capture" | "stop_capture", true) => drop(self.atom()?),
-            ("stop" | "suffix", true) => (*lazy, definition.suffix) = (true, Some(self.atom()?)),
+            ("stop" | "suffix", true) => (*lazy, *has_suffix, definition.suffix) = (true, true, Some(self.atom()?)),
             ("temperature", true) => {
                 self.cursor.take_while(|char| char.is_ascii_digit() || "+-.eE".contains(char));
                 self.skip();

@@ -74,8 +74,11 @@ pub(super) fn tokens(cursor: &mut Cursor) -> Result<Shape<'static>, Fault> {
     let Some(ids) = written.strip_prefix("<[").and_then(|inside| inside.strip_suffix(']')) else {
         return Ok(Shape::Tokens { listed: vec![TokenName::Text(format!("{written}>").into())], negated: false });
     };
+    if ids == "*" {
+        return Err(Fault { offset: Some(start), ..Fault::not_modelled("`<[*]>` when it is given a tokenizer") });
+    }
     let mut listed = Vec::new();
-    for run in ids.strip_prefix('^').unwrap_or(ids).split(',').filter(|_| ids != "*") {
+    for run in ids.strip_prefix('^').unwrap_or(ids).split(',') {
         let (first, last) = run.split_once('-').unwrap_or((run, run));
         let bounds = first.parse::<u32>().ok().zip(last.parse::<u32>().ok());
         let (first, last) =
@@ -85,5 +88,5 @@ pub(super) fn tokens(cursor: &mut Cursor) -> Result<Shape<'static>, Fault> {
             return Err(Fault::too_big());
         }
     }
-    Ok(Shape::Tokens { listed, negated: ids.starts_with(['^', '*']) })
+    Ok(Shape::Tokens { listed, negated: ids.starts_with('^') })
 }

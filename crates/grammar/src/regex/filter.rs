@@ -9,7 +9,7 @@ use super::Regex;
 use super::nfa::{Edge, Nfa};
 use crate::builder::{Builder, EMPTY, PART};
 use crate::class::{CharClass, CharSet};
-use crate::error::Error;
+use crate::error::Failure;
 use crate::expr::{Expr, ExprId, MachineState};
 use crate::origin::Place;
 
@@ -28,7 +28,7 @@ struct Watch {
 }
 
 impl Filter<'_> {
-    pub(crate) fn write(&self, regex: &Regex, builder: &mut Builder, place: Place) -> Result<ExprId, Error> {
+    pub(crate) fn write(&self, regex: &Regex, builder: &mut Builder, place: Place) -> Result<ExprId, Failure> {
         let nfa = Nfa::new(regex, true).map_err(|fault| builder.error(place, fault))?;
         let start = (0, Watch { suffix: String::new(), prefix: (!self.reserved.is_empty()).then(String::new) });
         let mut ids = FxHashMap::from_iter([(start.clone(), 0)]);

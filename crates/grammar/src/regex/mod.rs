@@ -12,7 +12,7 @@ use std::convert::Infallible;
 
 use crate::builder::{Builder, PART};
 use crate::class::{CharClass, CharSet, push_utf8};
-use crate::error::{Error, Fault};
+use crate::error::{Failure, Fault};
 use crate::expr::{Expr, ExprId};
 use crate::origin::{Place, Role};
 
@@ -31,7 +31,7 @@ pub(crate) enum Regex {
 }
 
 /// Compiles a bare regex, or the `pattern` of a `regex` format.
-pub(crate) fn compile(builder: &mut Builder, pattern: &str, place: Place) -> Result<ExprId, Error> {
+pub(crate) fn compile(builder: &mut Builder, pattern: &str, place: Place) -> Result<ExprId, Failure> {
     let regex = expanded::parse(pattern).map_err(|fault| builder.error(place, fault))?;
     let body = regex.write(builder);
     Ok(builder.label(body, place.with(Role::Regex)))

@@ -1,7 +1,8 @@
 //! A regex as an automaton with the same states as XGrammar's, where the states decide the language.
 //!
 //! XGrammar makes `x?` by joining the first state of `x` to its last with no new state. If `x` starts or ends with a
-//! repetition, the join leaks into that loop: `(a+b)?` also matches `a`, and `(\.\d+)?` also matches `5`.
+//! repetition, the join leaks into that loop: `(a+b)?` also matches `a`, and `(\.\d+)?` also matches `5`. Likewise `x{n,}`
+//! loops back from every branch of `x` to the end of its first.
 
 use super::Regex;
 use crate::builder::{Builder, EMPTY, PART};
@@ -88,7 +89,7 @@ impl<'r> Nfa<'r> {
     }
 
     fn fragment(&mut self, regex: &'r Regex) -> Result<Fragment<'r>, Fault> {
-        if self.edges.len() > MAX_SIZE / 4 {
+        if self.edges.len() > MAX_SIZE / 8 {
             return Err(Fault::too_big());
         }
         Ok(match regex {
@@ -151,7 +152,7 @@ impl<'r> Nfa<'r> {
                 whole.ends.clear();
             }
             if number == count && max.is_none() {
-                self.join(&copy.ends, copy.start);
+                self.join(&copy.ends, last[0]);
             }
             whole.ends.extend(&copy.ends);
             last = copy.ends;
@@ -167,9 +168,15 @@ impl<'r> Nfa<'r> {
 }
 
 impl Regex {
-    /// Whether this is an `x?` that matches more than `x` and nothing.
+    /// Whether this is an `x?` or an `x{n,}` that may match more than it says.
     pub(super) fn is_leaky(&self) -> bool {
-        let Regex::Repeat { body, max: Some(1), counted: false, .. } = self else { return false };
+        let body = match self {
+            Regex::Repeat { body, max: Some(1), counted: false, .. } => body,
+            Regex::Repeat { body, min: ..=MOST_COPIES, max: None, counted: true } => {
+                return body.has_several_ends() && body.continues_from_end();
+            }
+            _ => return false,
+        };
         let mut inner = &**body;
         while let Regex::Sequence(parts) = inner
             && let [only] = &parts[..]
@@ -186,6 +193,15 @@ impl Regex {
             Regex::Chars(_) => false,
             Regex::Sequence(parts) | Regex::Choice(parts) => parts.iter().any(Regex::leaks),
             Regex::Repeat { body, .. } => self.is_leaky() || body.leaks(),
+        }
+    }
+
+    fn has_several_ends(&self) -> bool {
+        match self {
+            Regex::Chars(_) | Regex::Repeat { min: 0, max: None, counted: false, .. } => false,
+            Regex::Sequence(parts) => parts.last().is_some_and(Regex::has_several_ends),
+            Regex::Choice(_) => true,
+            Regex::Repeat { body, min, max, counted } => (*counted && *max != Some(*min)) || body.has_several_ends(),
         }
     }
 

@@ -8,7 +8,7 @@ use super::pieces::Piece;
 use super::style::Syntax;
 use super::{Compiler, Form};
 use crate::builder::{EMPTY, PART};
-use crate::error::Error;
+use crate::error::Failure;
 use crate::expr::{ExprId, MachineState};
 use crate::fate::Departure;
 use crate::origin::{Place, Role};
@@ -25,7 +25,7 @@ pub(super) struct Frame {
 }
 
 impl<'a> Compiler<'a, '_> {
-    pub(super) fn read_array(&mut self, keywords: &Keywords<'a>, place: Place) -> Result<Box<Array<'a>>, Error> {
+    pub(super) fn read_array(&mut self, keywords: &Keywords<'a>, place: Place) -> Result<Box<Array<'a>>, Failure> {
         let mut array = Box::<Array>::default();
         if let Some(prefix) = keywords.get(Keyword::PrefixItems) {
             if prefix.as_array().is_some_and(|schemas| !schemas.iter().all(Value::is_object)) {
@@ -45,7 +45,7 @@ impl<'a> Compiler<'a, '_> {
         Ok(array)
     }
 
-    fn read_item_count(&mut self, keywords: &Keywords, array: &Array, place: Place) -> Result<Count, Error> {
+    fn read_item_count(&mut self, keywords: &Keywords, array: &Array, place: Place) -> Result<Count, Failure> {
         let min = self.integer(keywords, Keyword::MinItems, place)?.unwrap_or(0);
         let min = min.max(self.integer(keywords, Keyword::MinContains, place)?.unwrap_or(0));
         let max = self.integer(keywords, Keyword::MaxItems, place)?;
@@ -60,7 +60,7 @@ impl<'a> Compiler<'a, '_> {
         self.count(min, max, lower, place)
     }
 
-    pub(super) fn array(&mut self, array: &Array<'a>, place: Place, syntax: Syntax) -> Result<ExprId, Error> {
+    pub(super) fn array(&mut self, array: &Array<'a>, place: Place, syntax: Syntax) -> Result<ExprId, Failure> {
         let frame = self.array_frame(syntax)?;
         let mut prefix = Vec::with_capacity(array.prefix.len());
         for node in &array.prefix {
@@ -80,10 +80,10 @@ impl<'a> Compiler<'a, '_> {
                 _ => (Some(tuple), false),
             }
         };
-        Ok(self.framed(&frame, members, may_be_empty, place.with(Role::Array)))
+        Ok(self.framed(&frame, members, may_be_empty, place, Role::Array))
     }
 
-    fn array_frame(&mut self, syntax: Syntax) -> Result<Frame, Error> {
+    fn array_frame(&mut self, syntax: Syntax) -> Result<Frame, Failure> {
         let space = self.space();
         Ok(match syntax {
             Syntax::Cohere => Frame { open: None, close: None, separator: EMPTY, padding: EMPTY, vacancy: EMPTY },
@@ -92,7 +92,7 @@ impl<'a> Compiler<'a, '_> {
         })
     }
 
-    pub(super) fn brackets(&mut self, open: &'static str, close: &'static str) -> Result<Frame, Error> {
+    pub(super) fn brackets(&mut self, open: &'static str, close: &'static str) -> Result<Frame, Failure> {
         let (space, separator) = (self.space(), self.piece(Piece::Spaced(","))?);
         Ok(Frame {
             open: Some(self.mark(open)),
@@ -103,7 +103,7 @@ impl<'a> Compiler<'a, '_> {
         })
     }
 
-    fn item(&mut self, node: &Node<'a>, syntax: Syntax) -> Result<ExprId, Error> {
+    fn item(&mut self, node: &Node<'a>, syntax: Syntax) -> Result<ExprId, Failure> {
         let parts = match syntax {
             Syntax::Cohere => vec![self.mark("<cofl:value"), self.write(node, syntax, Form::Typed)?],
             Syntax::Minimax => {
@@ -151,9 +151,10 @@ impl<'a> Compiler<'a, '_> {
         frame: &Frame,
         members: Option<ExprId>,
         may_be_empty: bool,
-        origin: crate::origin::Origin,
+        place: Place,
+        role: Role,
     ) -> ExprId {
-        let inside = match members {
+        let inside = match members.map(|members| self.apart_from_root(members, place)) {
             None => vec![frame.vacancy],
             Some(members) if !may_be_empty => vec![frame.padding, members, frame.padding],
             Some(members) if frame.vacancy == frame.padding => {
@@ -167,6 +168,6 @@ impl<'a> Compiler<'a, '_> {
         };
         let parts: Vec<_> =
             frame.open.into_iter().chain(inside).chain(frame.close).filter(|&part| part != EMPTY).collect();
-        self.builder.sequence(parts, origin)
+        self.builder.sequence(parts, place.with(role))
     }
 }

@@ -8,7 +8,7 @@ use super::Compiler;
 use super::keywords::Keyword;
 use super::node::{Kind, Node, Object, Property};
 use super::style::{GEMMA_QUOTE, Style, Syntax};
-use crate::error::{Error, Fault};
+use crate::error::{Failure, Fault};
 use crate::expr::ExprId;
 use crate::fate::Departure;
 use crate::limits::MAX_DEPTH;
@@ -21,7 +21,7 @@ impl<'a> Compiler<'a, '_> {
         node: &Node<'a>,
         syntax: Syntax,
         wanted: impl Fn(&Value) -> bool,
-    ) -> Result<ExprId, Error> {
+    ) -> Result<ExprId, Failure> {
         let (keyword, values) = match node.kind {
             Kind::Const(value) => (Keyword::Const, std::slice::from_ref(value)),
             Kind::Enum(values) => (Keyword::Enum, values),
@@ -42,7 +42,7 @@ impl<'a> Compiler<'a, '_> {
         Ok(self.builder.choice(written, place.with(Role::Enum)))
     }
 
-    fn constant(&mut self, value: &'a Value, place: Place, syntax: Syntax) -> Result<ExprId, Error> {
+    fn constant(&mut self, value: &'a Value, place: Place, syntax: Syntax) -> Result<ExprId, Failure> {
         if let (Value::Object(members), Syntax::Arguments) = (value, syntax) {
             return self.constant_arguments(members, place);
         }
@@ -62,7 +62,7 @@ impl<'a> Compiler<'a, '_> {
     }
 
     /// At the top of an XML style, a constant object is written as required parameters.
-    fn constant_arguments(&mut self, members: &'a Map<String, Value>, place: Place) -> Result<ExprId, Error> {
+    fn constant_arguments(&mut self, members: &'a Map<String, Value>, place: Place) -> Result<ExprId, Failure> {
         let property = |(name, value): (&'a String, _)| Property {
             name,
             required: true,

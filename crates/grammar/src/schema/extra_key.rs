@@ -9,7 +9,7 @@ use super::pieces::{IDENTIFIER, JSON_TEXT, Piece};
 use super::style::{Style, Syntax};
 use crate::builder::PART;
 use crate::class::{CharSet, LAST_CHAR};
-use crate::error::Error;
+use crate::error::Failure;
 use crate::expr::{ExprId, MachineState};
 use crate::fate::Departure;
 use crate::origin::Place;
@@ -26,7 +26,7 @@ struct TrieNode {
 
 impl Compiler<'_, '_> {
     /// A key other than the `declared` ones, with its quotes. The flat XML styles take any identifier.
-    pub(super) fn extra_key(&mut self, declared: &[Property], place: Place, syntax: Syntax) -> Result<ExprId, Error> {
+    pub(super) fn extra_key(&mut self, declared: &[Property], place: Place, syntax: Syntax) -> Result<ExprId, Failure> {
         let names = declared.iter().map(|property| property.name);
         if matches!(syntax, Syntax::Arguments | Syntax::Gemma) {
             self.depart_at(place, Departure::ExtraKeyNames);
@@ -52,7 +52,7 @@ impl Compiler<'_, '_> {
     ///
     /// XGrammar's trie holds the names' unescaped bytes, but it leaves the trie by any *character* whose number is not
     /// such a byte. So only a name of plain ASCII is kept out, and only when it is written with no escape.
-    fn unlisted_key<'n>(&mut self, names: impl Iterator<Item = &'n str>, place: Place) -> Result<ExprId, Error> {
+    fn unlisted_key<'n>(&mut self, names: impl Iterator<Item = &'n str>, place: Place) -> Result<ExprId, Failure> {
         let mut trie = vec![TrieNode::default()];
         for name in names {
             self.builder.spend(name.len(), place)?;

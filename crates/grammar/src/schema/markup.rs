@@ -8,7 +8,7 @@ use super::pieces::Piece;
 use super::style::{Style, Syntax};
 use super::{Compiler, Form};
 use crate::builder::PART;
-use crate::error::{Error, ErrorKind, Fault};
+use crate::error::{ErrorKind, Failure, Fault};
 use crate::expr::ExprId;
 use crate::origin::Role;
 
@@ -39,7 +39,7 @@ pub(super) fn element(name: &str) -> Result<(String, String), Fault> {
 
 impl<'a> Compiler<'a, '_> {
     /// The parts of one parameter, whose value is in `syntax`.
-    pub(super) fn parameter(&mut self, key: Key, value: &Node<'a>, syntax: Syntax) -> Result<Vec<ExprId>, Error> {
+    pub(super) fn parameter(&mut self, key: Key, value: &Node<'a>, syntax: Syntax) -> Result<Vec<ExprId>, Failure> {
         let style = self.options.style;
         let (before, after) = style.around_key();
         let mut parts = match key {
@@ -84,7 +84,7 @@ impl<'a> Compiler<'a, '_> {
     }
 
     /// A value in [`Form::Typed`], other than a union or a `$ref`.
-    pub(super) fn typed(&mut self, node: &Node<'a>, syntax: Syntax) -> Result<ExprId, Error> {
+    pub(super) fn typed(&mut self, node: &Node<'a>, syntax: Syntax) -> Result<ExprId, Failure> {
         if let Kind::Any = node.kind {
             return self.shared(Piece::AnyTyped(syntax), node.place, Role::Any);
         }
@@ -103,7 +103,7 @@ impl<'a> Compiler<'a, '_> {
         Ok(self.builder.either(groups))
     }
 
-    pub(super) fn any_typed(&mut self, syntax: Syntax) -> Result<ExprId, Error> {
+    pub(super) fn any_typed(&mut self, syntax: Syntax) -> Result<ExprId, Failure> {
         let text = self.piece(Piece::RawText)?;
         let scalars = self.any_of(&[Piece::Number, Piece::Boolean, Piece::Mark("null")])?;
         let (array, object) =

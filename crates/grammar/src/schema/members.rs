@@ -5,9 +5,12 @@ use rustc_hash::FxHashMap;
 use super::Compiler;
 use super::node::Count;
 use crate::builder::{EMPTY, PART};
-use crate::error::Error;
+use crate::error::Failure;
 use crate::expr::{ExprId, MachineState};
 use crate::origin::Place;
+
+/// Bounds on the count can make the machine quadratic, so its states weigh more against the size limit.
+const STATE_COST: usize = 6;
 
 pub(super) struct Members {
     /// Each property, and whether it is required.
@@ -32,7 +35,7 @@ struct Position {
 
 impl Compiler<'_, '_> {
     /// One or more members, unless the bounds allow none.
-    pub(super) fn members(&mut self, mut members: Members, place: Place) -> Result<Option<ExprId>, Error> {
+    pub(super) fn members(&mut self, mut members: Members, place: Place) -> Result<Option<ExprId>, Failure> {
         let total = members.declared.len();
         let mut required_from = vec![0; total + 1];
         for (index, &(_, required)) in members.declared.iter().enumerate().rev() {
@@ -46,7 +49,7 @@ impl Compiler<'_, '_> {
         self.machine(&members, &required_from, place)
     }
 
-    fn machine(&mut self, members: &Members, required_from: &[u32], place: Place) -> Result<Option<ExprId>, Error> {
+    fn machine(&mut self, members: &Members, required_from: &[u32], place: Place) -> Result<Option<ExprId>, Failure> {
         let &Members { ref declared, extra, separator, count, declared_first } = members;
         let can_end = |next: usize, written: u32| {
             let enough = extra.is_some() || written as usize + declared.len() - next >= count.min as usize;
@@ -64,7 +67,7 @@ impl Compiler<'_, '_> {
         let mut ids = FxHashMap::default();
         let mut states = Vec::with_capacity(2 * declared.len() + 2);
         while let Some(&here @ Position { next, written, due }) = found.get(states.len()) {
-            self.builder.spend(1, place)?;
+            self.builder.spend(STATE_COST, place)?;
             let moves = match (declared.get(next), extra) {
                 _ if here == end => [None, None],
                 _ if !due => [can_add(next, written).then_some((separator, Position { due: true, ..here })), None],

@@ -30,7 +30,7 @@ pub(crate) use self::style::Style;
 use self::style::Syntax;
 use crate::Whitespace;
 use crate::builder::{Builder, EMPTY};
-use crate::error::Error;
+use crate::error::Failure;
 use crate::expr::ExprId;
 use crate::origin::{Place, Role};
 
@@ -54,6 +54,8 @@ struct Compiler<'a, 'b> {
     targets: reference::Targets<'a>,
     /// The bare types that a `$ref` has closed. See [`Compiler::close_later_bares`].
     closed: Vec<(Role, Syntax)>,
+    /// Whether the root is being written again, as the target of `#`, with a claim that nothing follows it.
+    in_claimed_root: bool,
 }
 
 /// How much is written for a value.
@@ -70,9 +72,17 @@ pub(crate) fn compile(
     pieces: &mut Pieces,
     root: &Value,
     root_place: Place,
-) -> Result<ExprId, Error> {
-    let mut compiler =
-        Compiler { builder, options, pieces, root, root_place, targets: Default::default(), closed: Vec::new() };
+) -> Result<ExprId, Failure> {
+    let mut compiler = Compiler {
+        builder,
+        options,
+        pieces,
+        root,
+        root_place,
+        targets: Default::default(),
+        closed: Vec::new(),
+        in_claimed_root: false,
+    };
     let node = compiler.read(root, root_place)?;
     let value = compiler.write(&node, options.style.outermost(options.embedded), Form::Value)?;
     compiler.define_waiting()?;
@@ -80,7 +90,7 @@ pub(crate) fn compile(
 }
 
 impl<'a> Compiler<'a, '_> {
-    fn write(&mut self, node: &Node<'a>, syntax: Syntax, form: Form) -> Result<ExprId, Error> {
+    fn write(&mut self, node: &Node<'a>, syntax: Syntax, form: Form) -> Result<ExprId, Failure> {
         let place = node.place;
         self.builder.enter(place)?;
         let expr = match (&node.kind, form) {
@@ -110,10 +120,13 @@ impl<'a> Compiler<'a, '_> {
         place: Place,
         syntax: Syntax,
         form: Form,
-    ) -> Result<ExprId, Error> {
+    ) -> Result<ExprId, Failure> {
         let mut written = Vec::with_capacity(branches.len());
         for branch in branches {
-            written.push(self.write(branch, syntax, form)?);
+            let value = self.write(branch, syntax, form)?;
+            // XGrammar copies a branch that is only literals into the rule around it.
+            let is_copied = branch.constants().is_some() || matches!(branch.kind, Kind::Null | Kind::Boolean);
+            written.push(if is_copied { value } else { self.apart_from_root(value, place) });
         }
         if written.is_empty() {
             written.push(if form == Form::Typed { self.piece(Piece::AnyTyped(syntax))? } else { EMPTY });
@@ -122,9 +135,14 @@ impl<'a> Compiler<'a, '_> {
         Ok(self.builder.choice(written, place.with(Role::Union)))
     }
 
+    /// Shields a piece of the subschema at `place` if that is the root, and a claim binds it.
+    fn apart_from_root(&mut self, piece: ExprId, place: Place) -> ExprId {
+        if self.in_claimed_root && place == self.root_place { self.builder.shield(piece) } else { piece }
+    }
+
     /// `{"type": "object"}` allows any members only because XGrammar finds it in a cache that starts with a rule for
     /// it. Wherever that cache is not asked, or has no such rule, the object is closed like any other.
-    fn bare(&mut self, node: &Node<'a>, syntax: Syntax) -> Result<ExprId, Error> {
+    fn bare(&mut self, node: &Node<'a>, syntax: Syntax) -> Result<ExprId, Failure> {
         let (role, piece) = match (&node.kind, syntax) {
             (Kind::BareArray, Syntax::Json | Syntax::EmbeddedJson | Syntax::Gemma) => {
                 (Role::Array, Piece::AnyArray(syntax.inner()))
@@ -139,7 +157,7 @@ impl<'a> Compiler<'a, '_> {
     }
 
     /// Writes the target of a `$ref` or the one branch of an `allOf`, for which XGrammar does not ask its cache.
-    fn write_closed(&mut self, node: &Node<'a>, syntax: Syntax, form: Form) -> Result<ExprId, Error> {
+    fn write_closed(&mut self, node: &Node<'a>, syntax: Syntax, form: Form) -> Result<ExprId, Failure> {
         let kind = match node.kind {
             Kind::BareArray => Kind::Array(Box::<Array>::default()),
             Kind::BareObject => Kind::Object(Box::<Object>::default()),

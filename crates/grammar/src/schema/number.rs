@@ -7,7 +7,7 @@ use super::digits::{self, DECIMALS, LAST_FRACTION};
 use super::keywords::{Keyword, Keywords};
 use super::pieces::Piece;
 use crate::builder::{Builder, EMPTY, PART};
-use crate::error::Error;
+use crate::error::Failure;
 use crate::expr::ExprId;
 use crate::fate::Departure;
 use crate::origin::{Place, Role};
@@ -46,7 +46,7 @@ struct Magnitude {
 }
 
 impl Compiler<'_, '_> {
-    pub(super) fn read_integers(&mut self, keywords: &Keywords, place: Place) -> Result<Integers, Error> {
+    pub(super) fn read_integers(&mut self, keywords: &Keywords, place: Place) -> Result<Integers, Failure> {
         let mut integers = Integers::default();
         for (keyword, value) in keywords.iter().filter(|(keyword, _)| BOUNDS.contains(keyword)) {
             let inward =
@@ -77,7 +77,7 @@ impl Compiler<'_, '_> {
         Ok(integers)
     }
 
-    pub(super) fn read_numbers(&mut self, keywords: &Keywords, place: Place) -> Result<Numbers, Error> {
+    pub(super) fn read_numbers(&mut self, keywords: &Keywords, place: Place) -> Result<Numbers, Failure> {
         if self.read_step(keywords, place)?.is_some() {
             self.depart(place, Keyword::MultipleOf, Departure::MultipleOf);
         }
@@ -97,7 +97,7 @@ impl Compiler<'_, '_> {
         Ok(numbers)
     }
 
-    fn read_step(&mut self, keywords: &Keywords, place: Place) -> Result<Option<f64>, Error> {
+    fn read_step(&mut self, keywords: &Keywords, place: Place) -> Result<Option<f64>, Failure> {
         let refusal = || self.refuse(place, Keyword::MultipleOf, "must be a number above 0");
         keywords
             .get(Keyword::MultipleOf)
@@ -105,12 +105,12 @@ impl Compiler<'_, '_> {
             .transpose()
     }
 
-    fn empty_range(&mut self, keywords: &Keywords, place: Place) -> Error {
+    fn empty_range(&mut self, keywords: &Keywords, place: Place) -> Failure {
         let lower = keywords.first(&BOUNDS).map_or(Keyword::Minimum, |(keyword, _)| keyword);
         self.refuse(place, lower, "leaves no value below the upper bound")
     }
 
-    pub(super) fn integers(&mut self, integers: &Integers, place: Place) -> Result<ExprId, Error> {
+    pub(super) fn integers(&mut self, integers: &Integers, place: Place) -> Result<ExprId, Failure> {
         let builder = &mut *self.builder;
         let alternatives = match (integers.stepped(), integers) {
             (Some(values), _) => values.map(|value| builder.literal(value.to_string(), PART)).collect(),
@@ -137,7 +137,7 @@ impl Compiler<'_, '_> {
         Ok(builder.label(range, place.with(Role::Integer)))
     }
 
-    pub(super) fn numbers(&mut self, &Numbers { low, high }: &Numbers, place: Place) -> Result<ExprId, Error> {
+    pub(super) fn numbers(&mut self, &Numbers { low, high }: &Numbers, place: Place) -> Result<ExprId, Failure> {
         if low.or(high).is_none() {
             return self.shared(Piece::Number, place, Role::Number);
         }

@@ -8,12 +8,12 @@ use super::constant::escape;
 use super::keywords::{Keyword, Keywords, Types};
 use super::markup::Key;
 use super::members::Members;
-use super::node::{Count, Kind, Node, Object, Property};
+use super::node::{Count, Kind, Node, Object, Property, Text};
 use super::pieces::Piece;
 use super::style::Syntax;
 use super::{Compiler, Form};
 use crate::builder::{EMPTY, PART};
-use crate::error::Error;
+use crate::error::Failure;
 use crate::expr::ExprId;
 use crate::fate::Departure;
 use crate::origin::{Place, Role};
@@ -21,7 +21,7 @@ use crate::origin::{Place, Role};
 const UNDECLARED: [Keyword; 2] = [Keyword::AdditionalProperties, Keyword::UnevaluatedProperties];
 
 impl<'a> Compiler<'a, '_> {
-    pub(super) fn read_object(&mut self, keywords: &Keywords<'a>, place: Place) -> Result<Box<Object<'a>>, Error> {
+    pub(super) fn read_object(&mut self, keywords: &Keywords<'a>, place: Place) -> Result<Box<Object<'a>>, Failure> {
         let mut object = Box::<Object>::default();
         let required = self.read_required(keywords, place)?;
         object.required = required.len();
@@ -44,7 +44,7 @@ impl<'a> Compiler<'a, '_> {
         Ok(object)
     }
 
-    fn read_required(&mut self, keywords: &Keywords<'a>, place: Place) -> Result<FxHashSet<&'a str>, Error> {
+    fn read_required(&mut self, keywords: &Keywords<'a>, place: Place) -> Result<FxHashSet<&'a str>, Failure> {
         let Some(required) = keywords.get(Keyword::Required) else { return Ok(FxHashSet::default()) };
         let names = required.as_array().and_then(|names| names.iter().map(Value::as_str).collect());
         names.ok_or_else(|| {
@@ -57,7 +57,7 @@ impl<'a> Compiler<'a, '_> {
         keywords: &Keywords<'a>,
         keyword: Keyword,
         place: Place,
-    ) -> Result<Vec<(&'a str, Node<'a>)>, Error> {
+    ) -> Result<Vec<(&'a str, Node<'a>)>, Failure> {
         let Some(map) = keywords.get(keyword) else { return Ok(Vec::new()) };
         let map = map.as_object().ok_or_else(|| self.refuse(place, keyword, "must be an object"))?;
         let place = self.builder.places.key(place, keyword.name());
@@ -69,7 +69,7 @@ impl<'a> Compiler<'a, '_> {
         Ok(nodes)
     }
 
-    fn read_property_count(&mut self, keywords: &Keywords, object: &Object, place: Place) -> Result<Count, Error> {
+    fn read_property_count(&mut self, keywords: &Keywords, object: &Object, place: Place) -> Result<Count, Failure> {
         let min = self.integer(keywords, Keyword::MinProperties, place)?.unwrap_or(0);
         let max = self.integer(keywords, Keyword::MaxProperties, place)?;
         let (declared, required) = (object.properties.len() as i64, object.required as i64);
@@ -121,7 +121,7 @@ impl<'a> Compiler<'a, '_> {
         }
     }
 
-    pub(super) fn object(&mut self, object: &Object<'a>, place: Place, syntax: Syntax) -> Result<ExprId, Error> {
+    pub(super) fn object(&mut self, object: &Object<'a>, place: Place, syntax: Syntax) -> Result<ExprId, Failure> {
         let syntax = syntax.of_objects();
         if syntax == Syntax::Minimax {
             self.check_fixed_keys(object, place)?;
@@ -134,10 +134,10 @@ impl<'a> Compiler<'a, '_> {
         } else {
             (self.declared(object, frame.separator, place, syntax)?, object.count.min == 0 && object.required == 0)
         };
-        Ok(self.framed(&frame, members, may_be_empty, place.with(Role::Object)))
+        Ok(self.framed(&frame, members, may_be_empty, place, Role::Object))
     }
 
-    fn check_fixed_keys(&mut self, object: &Object, place: Place) -> Result<(), Error> {
+    fn check_fixed_keys(&mut self, object: &Object, place: Place) -> Result<(), Failure> {
         if object.extra.is_some() || object.names.is_some() || !object.patterns.is_empty() {
             return Err(self.builder.refuse(place, "`minimax_m3_xml` takes only the keys in `properties`"));
         }
@@ -147,7 +147,7 @@ impl<'a> Compiler<'a, '_> {
         Ok(())
     }
 
-    fn object_frame(&mut self, syntax: Syntax) -> Result<Frame, Error> {
+    fn object_frame(&mut self, syntax: Syntax) -> Result<Frame, Failure> {
         if !syntax.has_raw_strings() {
             return self.brackets("{", "}");
         }
@@ -162,7 +162,7 @@ impl<'a> Compiler<'a, '_> {
         separator: ExprId,
         place: Place,
         syntax: Syntax,
-    ) -> Result<Option<ExprId>, Error> {
+    ) -> Result<Option<ExprId>, Failure> {
         let extra = self.undeclared(object, syntax)?;
         let mut declared = Vec::with_capacity(object.properties.len());
         for property in &object.properties {
@@ -180,7 +180,12 @@ impl<'a> Compiler<'a, '_> {
         Ok(Some(self.run(any, separator, count)))
     }
 
-    fn undeclared_only(&mut self, object: &Object<'a>, frame: &Frame, syntax: Syntax) -> Result<Option<ExprId>, Error> {
+    fn undeclared_only(
+        &mut self,
+        object: &Object<'a>,
+        frame: &Frame,
+        syntax: Syntax,
+    ) -> Result<Option<ExprId>, Failure> {
         let Some(member) = self.undeclared(object, syntax)? else { return Ok(None) };
         let mut separator = frame.separator;
         // Here each member brings its own padding, which doubles a bounded run of whitespace after a separator.
@@ -192,7 +197,7 @@ impl<'a> Compiler<'a, '_> {
     }
 
     /// One member that is not in `properties`, if any is allowed.
-    fn undeclared(&mut self, object: &Object<'a>, syntax: Syntax) -> Result<Option<ExprId>, Error> {
+    fn undeclared(&mut self, object: &Object<'a>, syntax: Syntax) -> Result<Option<ExprId>, Failure> {
         let (declares, has_patterns) = (!object.properties.is_empty(), !object.patterns.is_empty());
         let mut kinds = Vec::new();
         for (pattern, value) in &object.patterns {
@@ -221,25 +226,25 @@ impl<'a> Compiler<'a, '_> {
     }
 
     /// A key under `propertyNames`, which is written as a value would be, except that Gemma's has no quotes.
-    fn named_key(&mut self, names: &Node<'a>, syntax: Syntax) -> Result<ExprId, Error> {
+    fn named_key(&mut self, names: &Node<'a>, syntax: Syntax) -> Result<ExprId, Failure> {
         if syntax != Syntax::Gemma {
             return self.write(names, syntax.inner(), Form::Value);
         }
         let key = match (&names.kind, names.constants()) {
-            (Kind::String(text), _) => self.constrained(text, names.place, syntax)?,
+            (&Kind::String(text), _) => self.constrained(&Text { format: None, ..text }, names.place, syntax)?,
             (_, Some(_)) => Some(self.constants(names, Syntax::Parameter, Value::is_string)?),
             _ => None,
         };
         key.map_or_else(|| self.piece(Piece::Identifier), Ok)
     }
 
-    fn extra_member(&mut self, key: Vec<ExprId>, value: &Node<'a>, syntax: Syntax) -> Result<ExprId, Error> {
+    fn extra_member(&mut self, key: Vec<ExprId>, value: &Node<'a>, syntax: Syntax) -> Result<ExprId, Failure> {
         let key = self.builder.sequence(key, value.place.with(Role::ExtraKey));
         let parts = self.member(Key::Other(key), value, syntax)?;
         Ok(self.builder.sequence(parts, value.place.with(Role::ExtraProperty)))
     }
 
-    fn member(&mut self, key: Key, value: &Node<'a>, syntax: Syntax) -> Result<Vec<ExprId>, Error> {
+    fn member(&mut self, key: Key, value: &Node<'a>, syntax: Syntax) -> Result<Vec<ExprId>, Failure> {
         if syntax.has_raw_strings() {
             return self.parameter(key, value, syntax.inner());
         }

@@ -11,7 +11,7 @@ use super::style::{GEMMA_QUOTE, Style, Syntax};
 use crate::Whitespace;
 use crate::builder::{EMPTY, PART};
 use crate::class::CharSet;
-use crate::error::Error;
+use crate::error::Failure;
 use crate::expr::ExprId;
 use crate::origin::{Place, Role};
 use crate::regex::Regex;
@@ -57,7 +57,7 @@ pub(super) enum Piece {
 
 impl Compiler<'_, '_> {
     /// A shared piece, as the value of the subschema at `place`.
-    pub(super) fn shared(&mut self, piece: Piece, place: Place, role: Role) -> Result<ExprId, Error> {
+    pub(super) fn shared(&mut self, piece: Piece, place: Place, role: Role) -> Result<ExprId, Failure> {
         if piece == Piece::Any(Syntax::Minimax) {
             return Err(self.builder.refuse(place, "the `minimax_m3_xml` style needs a `type` on every subschema"));
         }
@@ -82,7 +82,7 @@ impl Compiler<'_, '_> {
         })
     }
 
-    pub(super) fn piece(&mut self, piece: Piece) -> Result<ExprId, Error> {
+    pub(super) fn piece(&mut self, piece: Piece) -> Result<ExprId, Failure> {
         if let Some(&known) = self.pieces.0.get(&piece) {
             return Ok(known);
         }
@@ -106,7 +106,7 @@ impl Compiler<'_, '_> {
         Ok(rule)
     }
 
-    fn make(&mut self, piece: Piece) -> Result<ExprId, Error> {
+    fn make(&mut self, piece: Piece) -> Result<ExprId, Failure> {
         let anything = || Some(Node { place: Place::ROOT, kind: Kind::Any });
         Ok(match piece {
             Piece::Mark(text) => self.mark(text),
@@ -148,7 +148,7 @@ impl Compiler<'_, '_> {
     }
 
     /// A regex less the excluded strings and the `reserved` words.
-    pub(super) fn filtered(&mut self, regex: &Regex, reserved: Vec<String>, place: Place) -> Result<ExprId, Error> {
+    pub(super) fn filtered(&mut self, regex: &Regex, reserved: Vec<String>, place: Place) -> Result<ExprId, Failure> {
         let mut excludes = self.options.excludes.clone();
         excludes.extend((self.options.style == Style::Gemma).then_some(GEMMA_QUOTE));
         if excludes.is_empty() && reserved.is_empty() {
@@ -157,7 +157,7 @@ impl Compiler<'_, '_> {
         Filter { excludes, reserved, overlong: false }.write(regex, self.builder, place)
     }
 
-    fn free_string(&mut self, syntax: Syntax) -> Result<ExprId, Error> {
+    fn free_string(&mut self, syntax: Syntax) -> Result<ExprId, Failure> {
         let parts = match syntax {
             Syntax::EmbeddedJson if self.options.excludes.is_empty() => vec![self.mark("\""), self.embedded_tail()?],
             Syntax::Json | Syntax::EmbeddedJson => vec![self.mark("\""), self.piece(Piece::JsonText)?, self.mark("\"")],
@@ -169,7 +169,7 @@ impl Compiler<'_, '_> {
 
     /// XGrammar claims that a comma, a colon or a closing bracket follows every JSON string. When the string is the
     /// whole value the claim is false, and tokens that run from the string into the text after it are masked.
-    fn embedded_tail(&mut self) -> Result<ExprId, Error> {
+    fn embedded_tail(&mut self) -> Result<ExprId, Failure> {
         let tail = [self.piece(Piece::JsonText)?, self.mark("\"")];
         let tail = self.builder.sequence(tail, PART);
         let rule = self.builder.rule("string_tail", tail, PART);
@@ -179,7 +179,7 @@ impl Compiler<'_, '_> {
         Ok(rule)
     }
 
-    fn any(&mut self, syntax: Syntax) -> Result<ExprId, Error> {
+    fn any(&mut self, syntax: Syntax) -> Result<ExprId, Failure> {
         let [array, object] = [Piece::AnyArray(syntax.inner()), Piece::AnyObject(syntax.of_objects())];
         let pieces = match syntax {
             Syntax::Arguments | Syntax::Cohere => vec![object],
@@ -189,7 +189,7 @@ impl Compiler<'_, '_> {
         self.any_of(&pieces)
     }
 
-    pub(super) fn any_of(&mut self, pieces: &[Piece]) -> Result<ExprId, Error> {
+    pub(super) fn any_of(&mut self, pieces: &[Piece]) -> Result<ExprId, Failure> {
         let alternatives = pieces.iter().map(|&piece| self.piece(piece)).collect::<Result<_, _>>()?;
         Ok(self.builder.either(alternatives))
     }

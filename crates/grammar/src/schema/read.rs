@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::keywords::{Keyword, Keywords, Types};
 use super::node::{Count, Kind, Node, Text};
 use super::{Compiler, reference};
-use crate::error::Error;
+use crate::error::Failure;
 use crate::fate::{Departure, Ruling};
 use crate::limits::MAX_COUNT;
 use crate::origin::Place;
@@ -16,12 +16,12 @@ const DECIDING: [Keyword; 6] =
     [Keyword::Ref, Keyword::Const, Keyword::Enum, Keyword::AnyOf, Keyword::OneOf, Keyword::AllOf];
 
 impl<'a> Compiler<'a, '_> {
-    pub(super) fn read(&mut self, schema: &'a Value, place: Place) -> Result<Node<'a>, Error> {
+    pub(super) fn read(&mut self, schema: &'a Value, place: Place) -> Result<Node<'a>, Failure> {
         self.read_as(schema, place, Types::ALL)
     }
 
     /// Reads a subschema that is of the type `assumed` unless it says otherwise.
-    pub(super) fn read_as(&mut self, schema: &'a Value, place: Place, assumed: Types) -> Result<Node<'a>, Error> {
+    pub(super) fn read_as(&mut self, schema: &'a Value, place: Place, assumed: Types) -> Result<Node<'a>, Failure> {
         let keywords = match schema {
             Value::Object(members) => Keywords::of(members),
             Value::Bool(true) => return Ok(Node { place, kind: Kind::Any }),
@@ -50,7 +50,7 @@ impl<'a> Compiler<'a, '_> {
         keyword: Keyword,
         schema: &'a Value,
         place: Place,
-    ) -> Result<Node<'a>, Error> {
+    ) -> Result<Node<'a>, Failure> {
         let place = self.builder.places.key(place, keyword.name());
         self.read(schema, place)
     }
@@ -60,7 +60,7 @@ impl<'a> Compiler<'a, '_> {
         keyword: Keyword,
         list: &'a Value,
         place: Place,
-    ) -> Result<Vec<Node<'a>>, Error> {
+    ) -> Result<Vec<Node<'a>>, Failure> {
         let schemas = list.as_array().ok_or_else(|| self.refuse(place, keyword, "must be a list of schemas"))?;
         let place = self.builder.places.key(place, keyword.name());
         let mut nodes = Vec::with_capacity(schemas.len());
@@ -71,7 +71,7 @@ impl<'a> Compiler<'a, '_> {
         Ok(nodes)
     }
 
-    fn read_deciding(&mut self, keyword: Keyword, value: &'a Value, place: Place) -> Result<Kind<'a>, Error> {
+    fn read_deciding(&mut self, keyword: Keyword, value: &'a Value, place: Place) -> Result<Kind<'a>, Failure> {
         match (keyword, value) {
             (Keyword::Ref, Value::String(uri)) => Ok(Kind::Ref(uri)),
             (Keyword::Ref, _) => Err(self.refuse(place, keyword, "must be a string")),
@@ -101,7 +101,7 @@ impl<'a> Compiler<'a, '_> {
         }
     }
 
-    fn read_typed(&mut self, keywords: &Keywords<'a>, place: Place, assumed: Types) -> Result<Kind<'a>, Error> {
+    fn read_typed(&mut self, keywords: &Keywords<'a>, place: Place, assumed: Types) -> Result<Kind<'a>, Failure> {
         use Keyword::{AdditionalProperties, Items, PrefixItems, Properties, UnevaluatedItems, UnevaluatedProperties};
         let Some(stated) = keywords.get(Keyword::Type) else {
             let implied = keywords.first(&[Properties, AdditionalProperties, UnevaluatedProperties]);
@@ -129,14 +129,14 @@ impl<'a> Compiler<'a, '_> {
         Ok(if branches.is_empty() { Kind::Any } else { Kind::Union(Keyword::Type, branches) })
     }
 
-    fn type_named(&mut self, name: &Value, place: Place) -> Result<Types, Error> {
+    fn type_named(&mut self, name: &Value, place: Place) -> Result<Types, Failure> {
         name.as_str().and_then(Types::named).ok_or_else(|| match name.as_str() {
             Some(name) => self.refuse(place, Keyword::Type, &format!("is `{name}`, which is not a JSON type")),
             None => self.refuse(place, Keyword::Type, "must be a string or a list of strings"),
         })
     }
 
-    fn read_type(&mut self, only: Types, keywords: &Keywords<'a>, place: Place) -> Result<Kind<'a>, Error> {
+    fn read_type(&mut self, only: Types, keywords: &Keywords<'a>, place: Place) -> Result<Kind<'a>, Failure> {
         Ok(match only {
             Types::NULL => Kind::Null,
             Types::BOOLEAN => Kind::Boolean,
@@ -151,7 +151,7 @@ impl<'a> Compiler<'a, '_> {
         })
     }
 
-    fn read_text(&mut self, keywords: &Keywords<'a>, place: Place) -> Result<Text<'a>, Error> {
+    fn read_text(&mut self, keywords: &Keywords<'a>, place: Place) -> Result<Text<'a>, Failure> {
         let [pattern, format] = [Keyword::Pattern, Keyword::Format].map(|keyword| {
             let refusal = || self.refuse(place, keyword, "must be a string");
             keywords.get(keyword).map(|value| value.as_str().ok_or_else(refusal)).transpose()
@@ -167,13 +167,13 @@ impl<'a> Compiler<'a, '_> {
         keywords: &Keywords,
         keyword: Keyword,
         place: Place,
-    ) -> Result<Option<i64>, Error> {
+    ) -> Result<Option<i64>, Failure> {
         let refusal = || self.refuse(place, keyword, "must be an integer, written without a decimal point");
         keywords.get(keyword).map(|value| value.as_i64().ok_or_else(refusal)).transpose()
     }
 
     /// Bounds on a number of things. An upper bound past 32 bits is no bound.
-    pub(super) fn count(&mut self, min: i64, max: Option<i64>, lower: Keyword, place: Place) -> Result<Count, Error> {
+    pub(super) fn count(&mut self, min: i64, max: Option<i64>, lower: Keyword, place: Place) -> Result<Count, Failure> {
         if min > MAX_COUNT.into() {
             return Err(self.refuse(place, lower, &format!("must be at most {MAX_COUNT}")));
         }
@@ -253,7 +253,7 @@ impl<'a> Compiler<'a, '_> {
         self.rule(place, None, Some(departure));
     }
 
-    pub(super) fn refuse(&mut self, place: Place, keyword: Keyword, complaint: &str) -> Error {
+    pub(super) fn refuse(&mut self, place: Place, keyword: Keyword, complaint: &str) -> Failure {
         self.builder.refuse_key(place, keyword.name(), complaint)
     }
 }

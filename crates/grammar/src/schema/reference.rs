@@ -11,13 +11,13 @@ use serde_json::Value;
 use super::keywords::Keyword;
 use super::node::{Kind, Node};
 use super::{Compiler, Form, Syntax};
-use crate::error::Error;
+use crate::error::Failure;
 use crate::expr::ExprId;
 use crate::fate::Departure;
 use crate::origin::{Place, Role};
 
 /// Past this depth a target waits, so the stack never holds more than this and one whole subschema.
-const WAIT_DEPTH: usize = 48;
+const WAIT_DEPTH: usize = 24;
 
 #[derive(Default)]
 pub(super) struct Targets<'a> {
@@ -36,7 +36,7 @@ struct Target<'a> {
 }
 
 impl<'a> Compiler<'a, '_> {
-    pub(super) fn reference(&mut self, uri: &'a str, at: Place, syntax: Syntax, form: Form) -> Result<ExprId, Error> {
+    pub(super) fn reference(&mut self, uri: &'a str, at: Place, syntax: Syntax, form: Form) -> Result<ExprId, Failure> {
         let rule = if !is_local(uri) {
             self.depart(at, Keyword::Ref, Departure::ExternalRef);
             self.write(&Node { place: at, kind: Kind::Any }, syntax, form)?
@@ -49,7 +49,7 @@ impl<'a> Compiler<'a, '_> {
         Ok(self.builder.label(rule, place.with(Role::Reference)))
     }
 
-    fn target(&mut self, uri: &'a str, at: Place, syntax: Syntax, form: Form) -> Result<ExprId, Error> {
+    fn target(&mut self, uri: &'a str, at: Place, syntax: Syntax, form: Form) -> Result<ExprId, Failure> {
         let schema = find(self.root, uri);
         let schema =
             schema.ok_or_else(|| self.refuse(at, Keyword::Ref, &format!("names `{uri}`, which does not exist")))?;
@@ -67,25 +67,31 @@ impl<'a> Compiler<'a, '_> {
         Ok(rule)
     }
 
-    pub(super) fn define_waiting(&mut self) -> Result<(), Error> {
+    pub(super) fn define_waiting(&mut self) -> Result<(), Failure> {
         while let Some(target) = self.targets.waiting.pop() {
             self.define(target)?;
         }
         Ok(())
     }
 
-    fn define(&mut self, Target { rule, schema, place, syntax, form }: Target<'a>) -> Result<(), Error> {
+    fn define(&mut self, Target { rule, schema, place, syntax, form }: Target<'a>) -> Result<(), Failure> {
         let depth = self.builder.restart_depth();
         let node = self.read(schema, place)?;
         self.close_later_bares(&node, syntax);
+        let is_claimed = place == self.root_place && !self.options.embedded;
+        let outer = std::mem::replace(&mut self.in_claimed_root, is_claimed);
         let body = self.write_closed(&node, syntax, form)?;
+        self.in_claimed_root = outer;
+        if is_claimed {
+            self.builder.claim_end(rule);
+        }
         self.builder.define(rule, body);
         self.builder.resume_depth(depth);
         Ok(())
     }
 
     /// Refuses a `$ref` that leads only to other `$ref`s.
-    fn ground(&mut self, first: &'a str, at: Place) -> Result<(), Error> {
+    fn ground(&mut self, first: &'a str, at: Place) -> Result<(), Failure> {
         let mut chain = FxHashSet::default();
         let mut next = Some(first);
         while let Some(uri) = next.filter(|uri| !self.targets.grounded.contains(uri)) {

@@ -8,7 +8,7 @@ use super::pieces::Piece;
 use super::style::{GEMMA_QUOTE, Syntax};
 use crate::builder::PART;
 use crate::class::{CharClass, CharSet};
-use crate::error::{Error, Fault};
+use crate::error::{Failure, Fault};
 use crate::expr::ExprId;
 use crate::fate::Departure;
 use crate::origin::{Place, Role};
@@ -19,7 +19,7 @@ use crate::regex::{Regex, expanded};
 const MOST_STATES: u64 = 100_000;
 
 impl Compiler<'_, '_> {
-    pub(super) fn string(&mut self, text: &Text, place: Place, syntax: Syntax) -> Result<ExprId, Error> {
+    pub(super) fn string(&mut self, text: &Text, place: Place, syntax: Syntax) -> Result<ExprId, Failure> {
         let Some(inside) = self.constrained(text, place, syntax)? else {
             return self.shared(Piece::String(syntax), place, Role::String);
         };
@@ -44,7 +44,7 @@ impl Compiler<'_, '_> {
     }
 
     /// The characters of a string, unless it is a free one.
-    pub(super) fn constrained(&mut self, text: &Text, place: Place, syntax: Syntax) -> Result<Option<ExprId>, Error> {
+    pub(super) fn constrained(&mut self, text: &Text, place: Place, syntax: Syntax) -> Result<Option<ExprId>, Failure> {
         let format = text.format.and_then(Format::named);
         if text.format.is_some() && format.is_none() {
             self.depart(place, Keyword::Format, Departure::UnknownFormat);
@@ -66,6 +66,10 @@ impl Compiler<'_, '_> {
         if syntax == Syntax::Gemma || !self.options.excludes.is_empty() {
             self.depart_length(text.length, place, Departure::LengthDropped);
             return Ok(None);
+        }
+        if text.format.is_some() && text.length.is_free() && syntax == Syntax::Cohere {
+            // Cohere's style falls back on a JSON string here, quotes and all.
+            return self.piece(Piece::String(Syntax::EmbeddedJson)).map(Some);
         }
         // An unknown format takes a raw string off the path that watches for the closing marker.
         let unwatched = text.format.is_some() && syntax.has_raw_strings() && syntax != Syntax::Minimax;
@@ -100,7 +104,7 @@ impl Compiler<'_, '_> {
         }
     }
 
-    pub(super) fn format(&mut self, format: Format, syntax: Syntax) -> Result<ExprId, Error> {
+    pub(super) fn format(&mut self, format: Format, syntax: Syntax) -> Result<ExprId, Failure> {
         match syntax {
             Syntax::Gemma => self.filtered(format.regex(true), Vec::new(), Place::ROOT),
             _ => Ok(format.regex(syntax.has_raw_strings()).write(self.builder)),
@@ -108,7 +112,7 @@ impl Compiler<'_, '_> {
     }
 
     /// The characters of a string or a key under the pattern at `place`.
-    pub(super) fn pattern(&mut self, pattern: &str, place: Place, syntax: Syntax) -> Result<ExprId, Error> {
+    pub(super) fn pattern(&mut self, pattern: &str, place: Place, syntax: Syntax) -> Result<ExprId, Failure> {
         if !is_anchored(pattern) {
             self.depart_at(place, Departure::UnanchoredPattern);
         }
@@ -157,7 +161,7 @@ impl Compiler<'_, '_> {
         Some(regex)
     }
 
-    fn bad_pattern(&self, fault: Fault, place: Place) -> Error {
+    fn bad_pattern(&self, fault: Fault, place: Place) -> Failure {
         self.builder.error(place, Fault { message: format!("in `pattern`, {}", fault.message), ..fault })
     }
 }

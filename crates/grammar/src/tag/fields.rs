@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use crate::builder::Builder;
-use crate::error::Error;
+use crate::error::Failure;
 use crate::expr::TokenName;
 use crate::origin::Place;
 
@@ -17,7 +17,7 @@ pub(super) struct Fields<'a> {
 pub(super) type Placed<T> = (T, Place);
 
 impl<'a> Fields<'a> {
-    pub(super) fn of(builder: &Builder, (value, place): Placed<&'a Value>, what: &str) -> Result<Self, Error> {
+    pub(super) fn of(builder: &Builder, (value, place): Placed<&'a Value>, what: &str) -> Result<Self, Failure> {
         let map = value.as_object().ok_or_else(|| builder.refuse(place, format!("{what} must be an object")))?;
         Ok(Self { map, place })
     }
@@ -27,7 +27,7 @@ impl<'a> Fields<'a> {
         self.map.iter().find(|(name, _)| *name == key).map(|(_, value)| value)
     }
 
-    pub(super) fn field(&self, builder: &mut Builder, key: &str) -> Result<Placed<&'a Value>, Error> {
+    pub(super) fn field(&self, builder: &mut Builder, key: &str) -> Result<Placed<&'a Value>, Failure> {
         let value = self.get(key).ok_or_else(|| builder.refuse(self.place, format!("`{key}` is missing")))?;
         Ok((value, builder.places.key(self.place, key)))
     }
@@ -39,7 +39,7 @@ impl<'a> Fields<'a> {
         key: &str,
         wanted: &str,
         read: impl FnOnce(&'a Value) -> Option<T>,
-    ) -> Result<Placed<T>, Error> {
+    ) -> Result<Placed<T>, Failure> {
         let (value, place) = self.field(builder, key)?;
         Ok((read(value).ok_or_else(|| builder.refuse(place, format!("`{key}` must be {wanted}")))?, place))
     }
@@ -51,39 +51,40 @@ impl<'a> Fields<'a> {
         key: &str,
         wanted: &str,
         read: impl FnOnce(&'a Value) -> Option<T>,
-    ) -> Result<Option<T>, Error> {
+    ) -> Result<Option<T>, Failure> {
         let refusal = || builder.refuse_key(self.place, key, &format!("must be {wanted}"));
         self.get(key).map(|value| read(value).ok_or_else(refusal)).transpose()
     }
 
-    pub(super) fn flag(&self, builder: &mut Builder, key: &str) -> Result<Option<bool>, Error> {
+    pub(super) fn flag(&self, builder: &mut Builder, key: &str) -> Result<Option<bool>, Failure> {
         self.optional(builder, key, "true or false", Value::as_bool)
     }
 
     /// A budget, which may be null.
-    pub(super) fn budget(&self, builder: &mut Builder, key: &str) -> Result<Option<u32>, Error> {
+    pub(super) fn budget(&self, builder: &mut Builder, key: &str) -> Result<Option<u32>, Failure> {
         let read = |value: &Value| if value.is_null() { Some(None) } else { whole(value).map(Some) };
         Ok(self.optional(builder, key, "null or a 32-bit integer that is not negative", read)?.flatten())
     }
 
-    pub(super) fn list(&self, builder: &mut Builder, key: &str) -> Result<Vec<Placed<&'a Value>>, Error> {
+    pub(super) fn list(&self, builder: &mut Builder, key: &str) -> Result<Vec<Placed<&'a Value>>, Failure> {
         let read = |value: &'a Value| value.as_array().filter(|entries| !entries.is_empty());
         let (entries, place) = self.read(builder, key, "a list of at least one entry", read)?;
         Ok(entries.iter().enumerate().map(|(index, entry)| (entry, builder.places.index(place, index))).collect())
     }
 
-    pub(super) fn excludes(&self, builder: &mut Builder) -> Result<Vec<&'a str>, Error> {
+    pub(super) fn excludes(&self, builder: &mut Builder) -> Result<Vec<&'a str>, Failure> {
         let read = |value: &'a Value| value.as_array()?.iter().map(text).collect();
         Ok(self.optional(builder, "excludes", "a list of strings that are not empty", read)?.unwrap_or_default())
     }
 
-    pub(super) fn exclude_tokens(&self, builder: &mut Builder) -> Result<Vec<TokenName>, Error> {
+    pub(super) fn exclude_tokens(&self, builder: &mut Builder) -> Result<Vec<TokenName>, Failure> {
         let read = |value: &Value| value.as_array()?.iter().map(token).collect();
         Ok(self.optional(builder, "exclude_tokens", "a list of token ids or texts", read)?.unwrap_or_default())
     }
 
-    pub(super) fn token(&self, builder: &mut Builder) -> Result<TokenName, Error> {
-        Ok(self.read(builder, "token", "a token's id or text", token)?.0)
+    pub(super) fn token(&self, builder: &mut Builder, only_ids: bool) -> Result<TokenName, Failure> {
+        let wanted = if only_ids { "an id, inside `repeat`" } else { "a token's id or text" };
+        Ok(self.read(builder, "token", wanted, |value| token(value).filter(|_| !(only_ids && value.is_string())))?.0)
     }
 }
 

@@ -7,7 +7,7 @@ use super::{Compiler, Ends, Format};
 use crate::builder::{EMPTY, PART};
 use crate::class::CharSet;
 use crate::cutoff::Cutoff;
-use crate::error::{Error, Fault};
+use crate::error::Failure;
 use crate::expr::ExprId;
 use crate::origin::Role;
 use crate::scan::Scan;
@@ -15,13 +15,14 @@ use crate::schema::{self, Options, Style};
 use crate::{Whitespace, ebnf, lark, regex};
 
 impl<'a> Compiler<'a, '_> {
-    pub(super) fn leaf(&mut self, kind: &str, fields: Fields<'a>, ends: &Ends<'a>) -> Result<Format, Error> {
+    pub(super) fn leaf(&mut self, kind: &str, fields: Fields<'a>, ends: &Ends<'a>) -> Result<Format, Failure> {
         let builder = &mut *self.builder;
         let expr = match kind {
             "any_text" => return self.any_text(fields, ends),
             "any_tokens" | "exclude_token" => {
                 let mut excluded = fields.exclude_tokens(builder)?;
                 let endless = kind == "any_tokens" && excluded.is_empty();
+                excluded.retain(|_| !self.in_repeat);
                 excluded.extend(ends.token.clone());
                 let mut expr = builder.tokens(excluded, true, fields.place.with(Role::Token));
                 if kind == "any_tokens" {
@@ -35,7 +36,7 @@ impl<'a> Compiler<'a, '_> {
                 builder.literal(text, place.with(Role::Text))
             }
             "token" => {
-                let token = fields.token(builder)?;
+                let token = fields.token(builder, self.in_repeat)?;
                 builder.tokens(vec![token], false, fields.place.with(Role::Token))
             }
             "regex" => {
@@ -60,7 +61,7 @@ impl<'a> Compiler<'a, '_> {
         Ok(Format { expr, endless: false })
     }
 
-    fn schema_options(&mut self, fields: Fields<'a>, always_qwen: bool) -> Result<Options<'a>, Error> {
+    fn schema_options(&mut self, fields: Fields<'a>, always_qwen: bool) -> Result<Options<'a>, Failure> {
         let builder = &mut *self.builder;
         let name = if always_qwen { "qwen_xml" } else { fields.get("style").and_then(Value::as_str).unwrap_or("json") };
         let style = Style::named(name)
@@ -82,13 +83,13 @@ impl<'a> Compiler<'a, '_> {
         Ok(Options { style, whitespace: whitespace.unwrap_or_default(), any_order, excludes, embedded: true })
     }
 
-    pub(super) fn schema(&mut self, (schema, place): Placed<&Value>, options: Options<'a>) -> Result<ExprId, Error> {
+    pub(super) fn schema(&mut self, (schema, place): Placed<&Value>, options: Options<'a>) -> Result<ExprId, Failure> {
         let pieces = self.pieces.entry(options.clone()).or_default();
         schema::compile(self.builder, &options, pieces, schema, place)
     }
 
     /// Text with nothing to exclude is read as characters, and any other as bytes.
-    fn any_text(&mut self, fields: Fields<'a>, ends: &Ends<'a>) -> Result<Format, Error> {
+    fn any_text(&mut self, fields: Fields<'a>, ends: &Ends<'a>) -> Result<Format, Failure> {
         let builder = &mut *self.builder;
         let read = |list: &'a Value| list.as_array()?.iter().map(Value::as_str).collect::<Option<Vec<_>>>();
         let mut excludes = fields.optional(builder, "excludes", "a list of strings", read)?.unwrap_or_default();

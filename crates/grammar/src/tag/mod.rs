@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use self::fields::{Fields, Placed};
 use crate::builder::{Builder, PART};
-use crate::error::Error;
+use crate::error::Failure;
 use crate::expr::{ExprId, TokenName};
 use crate::limits::MAX_COUNT;
 use crate::origin::{Place, Role};
@@ -21,6 +21,9 @@ struct Compiler<'a, 'b> {
     pieces: FxHashMap<schema::Options<'a>, schema::Pieces>,
     /// Free text, by the strings it excludes.
     texts: FxHashMap<Vec<&'a str>, ExprId>,
+    /// Whether a `repeat` encloses the current format. XGrammar forgets to look up the tokens inside one: lists of
+    /// tokens come out empty, and only a single token given by its id works.
+    in_repeat: bool,
 }
 
 /// How the innermost tag ends. Free text anywhere in its content excludes that.
@@ -63,9 +66,10 @@ const UNTYPED: [(&str, &str); 9] = [
     ("rules", "dispatch"),
 ];
 
-pub(crate) fn compile(builder: &mut Builder, tag: &Value) -> Result<ExprId, Error> {
+pub(crate) fn compile(builder: &mut Builder, tag: &Value) -> Result<ExprId, Failure> {
     let fields = Fields::of(builder, (tag, Place::ROOT), "a structural tag")?;
-    let mut compiler = Compiler { builder, pieces: FxHashMap::default(), texts: FxHashMap::default() };
+    let mut compiler =
+        Compiler { builder, pieces: FxHashMap::default(), texts: FxHashMap::default(), in_repeat: false };
     if fields.get("structures").is_some() {
         return compiler.legacy(fields);
     }
@@ -75,7 +79,7 @@ pub(crate) fn compile(builder: &mut Builder, tag: &Value) -> Result<ExprId, Erro
 }
 
 impl<'a> Compiler<'a, '_> {
-    fn format(&mut self, format: Placed<&'a Value>, ends: &Ends<'a>) -> Result<Format, Error> {
+    fn format(&mut self, format: Placed<&'a Value>, ends: &Ends<'a>) -> Result<Format, Failure> {
         let fields = Fields::of(self.builder, format, "a format")?;
         self.builder.enter(fields.place)?;
         let format = match self.kind(fields)? {
@@ -87,6 +91,9 @@ impl<'a> Compiler<'a, '_> {
             "tag" => self.whole_tag(format).map(|expr| Format { expr, endless: false }),
             "tags_with_separator" => self.separated(fields),
             "triggered_tags" => self.triggered_tags(fields, ends),
+            kind @ ("token_triggered_tags" | "token_dispatch") if self.in_repeat => {
+                Err(self.builder.refuse(fields.place, format!("`{kind}` fails inside `repeat`; use `star` or `plus`")))
+            }
             "token_triggered_tags" => self.token_triggered_tags(fields, ends),
             "dispatch" => self.dispatch(fields, ends),
             "token_dispatch" => self.token_dispatch(fields, ends),
@@ -96,13 +103,13 @@ impl<'a> Compiler<'a, '_> {
         format
     }
 
-    fn kind(&mut self, fields: Fields<'a>) -> Result<&'a str, Error> {
+    fn kind(&mut self, fields: Fields<'a>) -> Result<&'a str, Failure> {
         let stated = fields.optional(self.builder, "type", "a string", Value::as_str)?;
         let implied = || UNTYPED.iter().find(|(key, _)| fields.get(key).is_some()).map(|&(_, kind)| kind);
         stated.or_else(implied).ok_or_else(|| self.builder.refuse(fields.place, "`type` is missing"))
     }
 
-    fn combine(&mut self, fields: Fields<'a>, any_one: bool, ends: &Ends<'a>) -> Result<Format, Error> {
+    fn combine(&mut self, fields: Fields<'a>, any_one: bool, ends: &Ends<'a>) -> Result<Format, Failure> {
         let (mut parts, mut endless) = (Vec::new(), false);
         for element in fields.list(self.builder, "elements")? {
             let format = self.format(element, ends)?;
@@ -114,22 +121,25 @@ impl<'a> Compiler<'a, '_> {
         Ok(Format { expr, endless })
     }
 
-    fn counted(&mut self, fields: Fields<'a>, ends: &Ends<'a>) -> Result<Format, Error> {
+    fn counted(&mut self, fields: Fields<'a>, ends: &Ends<'a>) -> Result<Format, Failure> {
         let fits = |min: &i64| (0..=MAX_COUNT.into()).contains(min);
         let (min, _) = fields.read(self.builder, "min", "an integer from 0 up", |min| min.as_i64().filter(fits))?;
         let read = |max: &Value| max.as_i64().filter(|&max| max == -1 || max >= min);
         let (max, _) = fields.read(self.builder, "max", "-1, or an integer from `min` up", read)?;
-        self.repeat(fields, min as u32, fits(&max).then_some(max as u32), ends)
+        let outer = std::mem::replace(&mut self.in_repeat, true);
+        let format = self.repeat(fields, min as u32, fits(&max).then_some(max as u32), ends);
+        self.in_repeat = outer;
+        format
     }
 
-    fn repeat(&mut self, fields: Fields<'a>, min: u32, max: Option<u32>, ends: &Ends<'a>) -> Result<Format, Error> {
+    fn repeat(&mut self, fields: Fields<'a>, min: u32, max: Option<u32>, ends: &Ends<'a>) -> Result<Format, Failure> {
         let content = fields.field(self.builder, "content")?;
         let content = self.format(content, ends)?;
         let expr = self.builder.repeat(content.expr, min, max, fields.place.with(Role::Group));
         Ok(Format { expr, endless: max.is_none() || (content.endless && max != Some(0)) })
     }
 
-    fn separated(&mut self, fields: Fields<'a>) -> Result<Format, Error> {
+    fn separated(&mut self, fields: Fields<'a>) -> Result<Format, Failure> {
         let mut tags = Vec::new();
         for tag in fields.list(self.builder, "tags")? {
             tags.push(self.whole_tag(tag)?);
@@ -149,19 +159,20 @@ impl<'a> Compiler<'a, '_> {
         Ok(Format { expr, endless: true })
     }
 
-    fn whole_tag(&mut self, tag: Placed<&'a Value>) -> Result<ExprId, Error> {
+    fn whole_tag(&mut self, tag: Placed<&'a Value>) -> Result<ExprId, Failure> {
         let tag = self.tag(tag)?;
         Ok(tag.write(self.builder))
     }
 
-    fn tag(&mut self, tag: Placed<&'a Value>) -> Result<Tag<'a>, Error> {
+    fn tag(&mut self, tag: Placed<&'a Value>) -> Result<Tag<'a>, Failure> {
         let fields = Fields::of(self.builder, tag, "a tag")?;
         fields.optional(self.builder, "type", "\"tag\"", |kind| (kind == "tag").then_some(()))?;
         let (begin, begin_place) = fields.field(self.builder, "begin")?;
         let begin = match begin {
             Value::String(text) => Begin::Text(text),
             _ => Begin::Token(
-                Fields::of(self.builder, (begin, begin_place), "`begin` must be a string, or")?.token(self.builder)?,
+                Fields::of(self.builder, (begin, begin_place), "`begin` must be a string, or")?
+                    .token(self.builder, self.in_repeat)?,
             ),
         };
         let (end, ends) = self.end(fields)?;
@@ -177,12 +188,12 @@ impl<'a> Compiler<'a, '_> {
         Ok(Tag { place: fields.place, begin: (begin, begin_place), content: content.expr, end })
     }
 
-    fn end(&mut self, fields: Fields<'a>) -> Result<(ExprId, Ends<'a>), Error> {
+    fn end(&mut self, fields: Fields<'a>) -> Result<(ExprId, Ends<'a>), Failure> {
         let builder = &mut *self.builder;
         let (end, place) = fields.field(builder, "end")?;
         let entries = match end {
             Value::Object(_) => {
-                let token = Fields::of(builder, (end, place), "`end`")?.token(builder)?;
+                let token = Fields::of(builder, (end, place), "`end`")?.token(builder, self.in_repeat)?;
                 let expr = builder.tokens(vec![token.clone()], false, place.with(Role::End));
                 return Ok((expr, Ends { texts: Vec::new(), token: Some(token) }));
             }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::fields::{self, Fields, Placed};
 use super::{Begin, Compiler, Ends, Format, Tag};
 use crate::builder::Builder;
-use crate::error::{Error, Fault};
+use crate::error::{Failure, Fault};
 use crate::expr::{ExprId, TokenName};
 use crate::origin::{Place, Role};
 use crate::scan::{Scan, TokenScan};
@@ -20,7 +20,7 @@ struct Calls<'a> {
 }
 
 impl<'a> Compiler<'a, '_> {
-    pub(super) fn triggered_tags(&mut self, fields: Fields<'a>, ends: &Ends<'a>) -> Result<Format, Error> {
+    pub(super) fn triggered_tags(&mut self, fields: Fields<'a>, ends: &Ends<'a>) -> Result<Format, Failure> {
         let mut excludes = fields.excludes(self.builder)?;
         let endless = excludes.is_empty();
         excludes.extend(&ends.texts);
@@ -29,7 +29,7 @@ impl<'a> Compiler<'a, '_> {
     }
 
     /// The old form is `triggered_tags` whose contents are all JSON.
-    pub(super) fn legacy(&mut self, fields: Fields<'a>) -> Result<ExprId, Error> {
+    pub(super) fn legacy(&mut self, fields: Fields<'a>) -> Result<ExprId, Failure> {
         let mut tags = Vec::new();
         for structure in fields.list(self.builder, "structures")? {
             let structure = Fields::of(self.builder, structure, "a structure")?;
@@ -44,7 +44,7 @@ impl<'a> Compiler<'a, '_> {
         self.text_triggers(fields, &calls, Vec::new())
     }
 
-    fn text_triggers(&mut self, fields: Fields<'a>, calls: &Calls<'a>, excludes: Vec<&str>) -> Result<ExprId, Error> {
+    fn text_triggers(&mut self, fields: Fields<'a>, calls: &Calls<'a>, excludes: Vec<&str>) -> Result<ExprId, Failure> {
         let builder = &mut *self.builder;
         let triggers = read_triggers(builder, fields, "triggers", fields::text)?;
         let groups = calls.group(builder, &triggers, |trigger, begin| match begin {
@@ -59,7 +59,7 @@ impl<'a> Compiler<'a, '_> {
         })
     }
 
-    pub(super) fn token_triggered_tags(&mut self, fields: Fields<'a>, ends: &Ends<'a>) -> Result<Format, Error> {
+    pub(super) fn token_triggered_tags(&mut self, fields: Fields<'a>, ends: &Ends<'a>) -> Result<Format, Failure> {
         let calls = self.calls(fields)?;
         let builder = &mut *self.builder;
         let triggers = read_triggers(builder, fields, "trigger_tokens", fields::token)?;
@@ -94,7 +94,7 @@ impl<'a> Compiler<'a, '_> {
         Ok(Format { expr, endless })
     }
 
-    fn calls(&mut self, fields: Fields<'a>) -> Result<Calls<'a>, Error> {
+    fn calls(&mut self, fields: Fields<'a>) -> Result<Calls<'a>, Failure> {
         let mut tags = Vec::new();
         for tag in fields.list(self.builder, "tags")? {
             tags.push(self.tag(tag)?);
@@ -105,7 +105,7 @@ impl<'a> Compiler<'a, '_> {
     }
 
     /// Unlike `triggered_tags`, a dispatch does not exclude the end of the tag around it.
-    pub(super) fn dispatch(&mut self, fields: Fields<'a>, ends: &Ends<'a>) -> Result<Format, Error> {
+    pub(super) fn dispatch(&mut self, fields: Fields<'a>, ends: &Ends<'a>) -> Result<Format, Failure> {
         let triggers = self.rules(fields, ends, |trigger| trigger.as_str().map(str::as_bytes))?;
         if triggers.iter().any(|(trigger, _)| trigger.is_empty()) {
             return Err(self.builder.error(fields.place, Fault::not_modelled("an empty trigger in `rules`")));
@@ -116,7 +116,7 @@ impl<'a> Compiler<'a, '_> {
         Ok(Format { expr, endless: scan.excludes.is_empty() })
     }
 
-    pub(super) fn token_dispatch(&mut self, fields: Fields<'a>, ends: &Ends<'a>) -> Result<Format, Error> {
+    pub(super) fn token_dispatch(&mut self, fields: Fields<'a>, ends: &Ends<'a>) -> Result<Format, Failure> {
         let triggers = self.rules(fields, ends, fields::token)?;
         let looping = fields.flag(self.builder, "loop")?.unwrap_or(true);
         let excludes = fields.exclude_tokens(self.builder)?;
@@ -130,7 +130,7 @@ impl<'a> Compiler<'a, '_> {
         fields: Fields<'a>,
         ends: &Ends<'a>,
         read: impl Fn(&'a Value) -> Option<T>,
-    ) -> Result<Vec<(T, ExprId)>, Error> {
+    ) -> Result<Vec<(T, ExprId)>, Failure> {
         let mut rules = Vec::new();
         for (rule, place) in fields.list(self.builder, "rules")? {
             let pair =
@@ -155,7 +155,7 @@ impl<'a> Calls<'a> {
         builder: &mut Builder,
         triggers: &[Placed<T>],
         rest_after: impl Fn(&T, &Begin<'a>) -> Option<&'a str>,
-    ) -> Result<Groups<'_, 'a>, Error> {
+    ) -> Result<Groups<'_, 'a>, Failure> {
         builder.spend(triggers.len().saturating_mul(self.tags.len()) / 64, self.place)?;
         let mut groups = vec![Vec::new(); triggers.len()];
         for tag in &self.tags {
@@ -177,8 +177,8 @@ impl<'a> Calls<'a> {
     fn write(
         &self,
         builder: &mut Builder,
-        scan: impl FnOnce(&mut Builder) -> Result<ExprId, Error>,
-    ) -> Result<ExprId, Error> {
+        scan: impl FnOnce(&mut Builder) -> Result<ExprId, Failure>,
+    ) -> Result<ExprId, Failure> {
         if !self.at_least_one {
             return scan(builder);
         }
@@ -196,7 +196,7 @@ fn read_triggers<'a, T>(
     fields: Fields<'a>,
     key: &str,
     read: impl Fn(&'a Value) -> Option<T>,
-) -> Result<Vec<Placed<T>>, Error> {
+) -> Result<Vec<Placed<T>>, Failure> {
     let triggers = fields.list(builder, key)?.into_iter().map(|(trigger, place)| match read(trigger) {
         Some(trigger) => Ok((trigger, place)),
         None => Err(builder.refuse(place, format!("this entry of `{key}` is empty or of the wrong type"))),
@@ -204,7 +204,7 @@ fn read_triggers<'a, T>(
     triggers.collect()
 }
 
-fn write_groups<T>(builder: &mut Builder, triggers: &[Placed<T>], groups: Groups) -> Result<Vec<ExprId>, Error> {
+fn write_groups<T>(builder: &mut Builder, triggers: &[Placed<T>], groups: Groups) -> Result<Vec<ExprId>, Failure> {
     let bodies = triggers.iter().zip(groups).map(|(&(_, place), group)| {
         if group.is_empty() {
             return Err(builder.refuse(place, "no tag's `begin` starts with this trigger"));
