@@ -40,7 +40,7 @@ test("the shipped run is plotted with its card, the floor and the peer", async (
   await playground.click("Apply");
   await page.getByLabel("Logits").selectOption({ label: "f32" });
   await page.getByLabel("Masks", { exact: true }).selectOption({ label: "up to 0.1% allowed" });
-  await expect(row(page, "Median times", "Our kernel")).toContainText(median(SHIPPED, "apply", "f32", "few").toFixed(1));
+  await expect(row(page, "Median times", "Maskscope's kernel")).toContainText(median(SHIPPED, "apply", "f32", "few").toFixed(1));
   const height = async (line: string) => (await page.locator(`g.gpu-${line} circle`).last().boundingBox())?.y ?? NaN;
   expect(await height("peer")).toBeLessThan(await height("best"));
   await playground.expectAccessible();

@@ -15,6 +15,8 @@ pub(crate) struct Checker {
     format: Format,
     pub(crate) logits: Vec<u32>,
     pub(crate) passed: usize,
+    /// Room for the expected and the actual logits, kept because a large batch has hundreds of megabytes.
+    scratch: [Vec<u32>; 2],
 }
 
 /// What random logits hold besides ordinary numbers. One NaN decides a row's selection, so they must also be rare.
@@ -39,14 +41,15 @@ impl Checker {
         };
         let mut logits = (0..words.min(PERIOD)).map(word).collect::<Vec<_>>().repeat(words.div_ceil(PERIOD));
         logits.truncate(words);
-        Self { format, logits, passed: 0 }
+        Self { format, logits, passed: 0, scratch: Default::default() }
     }
 
     /// Runs `ops` on fresh logits, and checks all of them, padding included, and any selection.
     pub(crate) fn check(&mut self, device: &mut dyn Device, ops: &[Op], rows: &[Row<'_>]) -> Result<()> {
         device.write_logits(0, &self.logits)?;
         device.run(ops)?;
-        let mut expected = self.logits.clone();
+        let [mut expected, mut actual] = std::mem::take(&mut self.scratch);
+        expected.clone_from(&self.logits);
         for op in ops {
             match op {
                 Op::Apply(batch) => rows.iter().for_each(|row| self.apply(&mut expected, batch, row)),
@@ -61,10 +64,11 @@ impl Checker {
                 Op::Upload(_) => {}
             }
         }
-        let mut actual = vec![0; expected.len()];
+        actual.resize(expected.len(), 0);
         device.read_logits(&mut actual)?;
         compare("the logits' word", &actual, &expected, ops)?;
         self.passed += 1;
+        self.scratch = [expected, actual];
         Ok(())
     }
 

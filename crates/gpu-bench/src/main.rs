@@ -11,7 +11,7 @@ mod table;
 mod workload;
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -37,6 +37,8 @@ Examples:
 
 /// The most bytes that one copy of a batch's logits may take. The host holds three while it checks them.
 const MAX_BATCH_BYTES: usize = 4 << 30;
+
+const MAX_FILE_BYTES: usize = 512 << 20;
 
 /// Measures what token masking costs, on your own cases, tokenizer and card
 #[derive(Parser)]
@@ -153,12 +155,13 @@ fn run(args: &Args) -> Result<()> {
 
 fn workload(args: &Args) -> Result<Workload> {
     let text = match &args.file {
-        Some(path) => fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?,
+        Some(path) => read_text(path).with_context(|| format!("cannot read {}", path.display()))?,
         None => workload::BUNDLED.to_owned(),
     };
     let mut cases = Vec::new();
-    for document in read_cases(&text)? {
-        let mut case = document?.case().clone();
+    let unusable = || format!("{} is unusable", args.file.as_deref().unwrap_or(Path::new("the workload")).display());
+    for document in read_cases(&text).with_context(unusable)? {
+        let mut case = document.with_context(unusable)?.case().clone();
         if let Some(size) = args.vocab_size {
             case.server["vocab_size"] = size.into();
         }
@@ -166,6 +169,13 @@ fn workload(args: &Args) -> Result<Workload> {
     }
     let (tokenizer, name) = tokenizer(args, &cases)?;
     Workload::new(cases, tokenizer, name, |note| say(format!("note: {note}")))
+}
+
+fn read_text(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    fs::File::open(path)?.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() <= MAX_FILE_BYTES, "it is over the limit of {} MiB", MAX_FILE_BYTES >> 20);
+    String::from_utf8(bytes).context("it is not UTF-8 text; save it as UTF-8")
 }
 
 /// The one tokenizer that all rows share, and its name without any folders that lead to it.

@@ -103,7 +103,7 @@ impl Bench<'_> {
         let (upload, apply) = (|launch| Op::Upload(plan.masks(launch)), |launch| Op::Apply(plan.batch(launch)));
         self.measure(Stage::FusedSelect, Masks::Mix, |launch| vec![Op::Select(plan.batch(launch))])?;
         self.measure(Stage::ApplySelect, Masks::Mix, |launch| vec![apply(launch), plan.select_unmasked(launch)])?;
-        self.measure(Stage::Upload, Masks::Mix, |launch| vec![upload(launch)])?;
+        self.time(Stage::Upload, Masks::Mix, (0..plan.launches).map(upload).collect())?;
         self.measure(Stage::UploadApply, Masks::Mix, |launch| vec![upload(launch), apply(launch)])
     }
 

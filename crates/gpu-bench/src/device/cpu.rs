@@ -132,7 +132,7 @@ impl Lane for i32 {
 static KEEP: [[i16; 8]; 256] = {
     let (mut table, mut index) = ([[0; 8]; 256], 0);
     while index < 256 * 8 {
-        table[index / 8][index % 8] = -((index / 8 >> (index % 8) & 1) as i16);
+        table[index / 8][index % 8] = -(((index / 8) >> (index % 8) & 1) as i16);
         index += 1;
     }
     table

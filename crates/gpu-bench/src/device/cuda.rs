@@ -247,7 +247,9 @@ impl KernelBatch {
 
 impl Kernels {
     fn load(context: &Arc<CudaContext>, dtype: Dtype) -> Result<Self> {
-        let module = context.load_module(compile(dtype)?).context("the driver is older than the CUDA toolkit")?;
+        let module = context
+            .load_module(compile(dtype)?)
+            .context("the driver cannot load the kernels; is it older than NVRTC?")?;
         Ok(Self {
             fill: module.load_function("fill")?,
             apply_small: module.load_function("apply_small")?,

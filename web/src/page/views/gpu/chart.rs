@@ -72,7 +72,7 @@ fn table(lines: &[Line], batches: &[usize]) -> AnyView {
             <table class="table">
                 <thead>
                     <tr>
-                        <th scope="col">"Median µs, by batch size"</th>
+                        <th scope="col">"Median µs at batch"</th>
                         {batches.iter().map(|&batch| view! { <th scope="col">{grouped(batch)}</th> }).collect_view()}
                     </tr>
                 </thead>

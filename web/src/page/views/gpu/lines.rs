@@ -11,7 +11,7 @@ pub(super) struct Topic {
     stages: &'static [(Stage, &'static str, &'static str)],
 }
 
-const FLOOR: (Stage, &str, &str) = (Stage::Fill, "Floor: filling the logits", "gpu-floor");
+const FLOOR: (Stage, &str, &str) = (Stage::Fill, "Floor: filling logits", "gpu-floor");
 
 pub(super) static TOPICS: [Topic; 4] = [
     Topic {
@@ -19,8 +19,8 @@ pub(super) static TOPICS: [Topic; 4] = [
         about: "What the device spends on masks in each step. With a table of masks on the device, only ids are sent.",
         by_density: false,
         stages: &[
-            (Stage::PeerUploadApply, "Upload, XGrammar's kernel", "gpu-peer"),
-            (Stage::UploadApply, "Upload, our kernel", "gpu-usual"),
+            (Stage::PeerUploadApply, "Upload + XGrammar", "gpu-peer"),
+            (Stage::UploadApply, "Upload + Maskscope", "gpu-usual"),
             (Stage::ColdTableApply, "Ids, empty table", "gpu-cold"),
             (Stage::TableApply, "Ids, warm table", "gpu-best"),
             FLOOR,
@@ -30,25 +30,29 @@ pub(super) static TOPICS: [Topic; 4] = [
         title: "Apply",
         about: "The kernel alone. A mask that allows most tokens writes few logits, so it can go below the floor.",
         by_density: true,
-        stages: &[(Stage::PeerApply, "XGrammar's kernel", "gpu-peer"), (Stage::Apply, "Our kernel", "gpu-best"), FLOOR],
+        stages: &[
+            (Stage::PeerApply, "XGrammar's kernel", "gpu-peer"),
+            (Stage::Apply, "Maskscope's kernel", "gpu-best"),
+            FLOOR,
+        ],
     },
     Topic {
         title: "Greedy",
         about: "Picking the best allowed token. The fused kernel reads only allowed logits, and writes none.",
         by_density: false,
         stages: &[
-            (Stage::PeerApplySelect, "XGrammar's kernel, torch.argmax", "gpu-peer"),
-            (Stage::ApplySelect, "Our kernel, then argmax", "gpu-usual"),
+            (Stage::PeerApplySelect, "XGrammar + torch.argmax", "gpu-peer"),
+            (Stage::ApplySelect, "Maskscope + argmax", "gpu-usual"),
             (Stage::FusedSelect, "Fused", "gpu-best"),
             FLOOR,
         ],
     },
     Topic {
         title: "Whole step",
-        about: "On the host's clock, with Maskscope's matcher computing the masks on one thread.",
+        about: "On the host's clock, with Maskscope's matcher on one thread. A cold start has new matchers too.",
         by_density: false,
         stages: &[
-            (Stage::ColdTableStep, "Ids, new matchers and empty table", "gpu-cold"),
+            (Stage::ColdTableStep, "Ids, cold start", "gpu-cold"),
             (Stage::Step, "Compute, upload, apply", "gpu-usual"),
             (Stage::TableStep, "Ids, warm table", "gpu-best"),
             FLOOR,

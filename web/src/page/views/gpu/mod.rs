@@ -163,7 +163,7 @@ fn provenance(Run { report, file }: &Run) -> String {
     let workload = &report.workload;
     format!(
         "{}: {} of {}, over {} tokens ({}). {}{} equal the CPU reference bit for bit.",
-        file.as_deref().unwrap_or("A measured run that ships with this page"),
+        file.as_deref().unwrap_or("A measured run of the bundled workload, not of your request"),
         counted(workload.steps, "step"),
         counted(workload.cases, "case"),
         grouped(workload.vocab_size),
