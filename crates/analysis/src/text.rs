@@ -125,9 +125,12 @@ pub(crate) fn byte_class(bytes: ByteSet) -> String {
         if is_wide { (!bytes).iter().filter(u8::is_ascii).collect() } else { bytes.iter().collect() };
     // The last ASCII control adds only noise to a negated class.
     let members: Vec<u8> = members.into_iter().filter(|&byte| !is_wide || byte != 0x7F).collect();
+    let escapes = is_wide || members.len() > 1;
+    let member =
+        |byte: &u8| format!("{}{}", if escapes && b"\\]".contains(byte) { "\\" } else { "" }, visible(&[*byte]));
     let spelled = members.chunk_by(|before, after| before + 1 == *after).map(|run| match run {
-        [first, _, .., last] => format!("{}-{}", visible(&[*first]), visible(&[*last])),
-        _ => run.iter().map(|byte| visible(&[*byte])).collect(),
+        [first, _, .., last] => format!("{}-{}", member(first), member(last)),
+        _ => run.iter().map(member).collect(),
     });
     let spelled: String = spelled.collect();
     match members.len() {

@@ -19,6 +19,7 @@ pub(super) enum Figure {
     Sequence(Vec<Figure>),
     Choice(Vec<Figure>),
     Loop { body: Box<Figure>, back: Option<Box<Figure>> },
+    Leavable(Box<Figure>),
 }
 
 pub(super) struct Outline {
@@ -93,6 +94,7 @@ impl Builder<'_> {
             Shape::Loop { body, back } => {
                 Figure::Loop { body: Box::new(self.figure(*body)), back: back.map(|back| Box::new(self.figure(*back))) }
             }
+            Shape::Leavable(shape) => Figure::Leavable(Box::new(self.figure(*shape))),
             Shape::Leaf(leaf) => Figure::Node(self.node(leaf)),
         }
     }
@@ -122,8 +124,7 @@ impl Builder<'_> {
 
     fn is_open(&self, leaf: &Leaf, key: &str, is_recursive: bool) -> bool {
         let GraphQuery { open, closed, depth, .. } = self.query;
-        let is_named =
-            |leaf: &Leaf| matches!(leaf.kind, NodeKind::Tool | NodeKind::Property) && open.contains(&leaf.label);
+        let is_named = |leaf: &Leaf| leaf.name.as_ref().is_some_and(|name| open.contains(name));
         let level = self.open.iter().filter(|&&(outer, _)| !self.parts[outer].is_group).count();
         let by_name = match &leaf.content {
             Content::Group(shape) => shape.leaves().into_iter().any(is_named),

@@ -14,8 +14,6 @@ use crate::{NodeKind, lead, text};
 
 /// Past this depth a piece becomes a node to open, so that no grammar exhausts the stack.
 const MAX_DEPTH: usize = 24;
-/// With at most this many tools, the arguments show them from the start.
-const SHOWN_TOOLS: usize = 4;
 
 pub(super) fn of(source: &Source, expr: ExprId) -> Shape {
     with_arguments(Phases { source, around: Vec::new() }.piece(expr))
@@ -61,7 +59,11 @@ impl Phases<'_> {
             }
             _ if role == Role::Schema || lead::is_value(role) => {
                 let label =
-                    if source.decision().json_fallback { "calls" } else { part.unwrap_or(Part::Answer).label() };
+                    match part {
+                    _ if source.decision().json_fallback => "calls",
+                    Some(Part::Arguments) => "value",
+                    _ => Part::Answer.label(),
+                };
                 Leaf::new(NodeKind::Value, label, &values::describe(source, expr)).holding(Content::Value(expr))
             }
             (Role::Regex, _) => {
@@ -126,7 +128,17 @@ impl Phases<'_> {
             Expr::Repeat { body, min, max } => {
                 let body = self.piece(*body);
                 let once_or_more = if *max == Some(1) { body } else { body.repeated(None) };
-                if *min == 0 { once_or_more.optional() } else { once_or_more }
+                let times = match (*min, *max) {
+                    (0 | 1, None | Some(1)) => None,
+                    (min, None) => Some(format!("{min} times or more")),
+                    (min, Some(max)) if min == max => Some(format!("{min} times")),
+                    (min, Some(max)) => Some(format!("{min} to {max} times")),
+                };
+                let counted = match times {
+                    Some(times) => Shape::Leaf(Leaf { starts_open: true, ..Leaf::new(NodeKind::Value, &times, "").around(once_or_more) }),
+                    None => once_or_more,
+                };
+                if *min == 0 { counted.optional() } else { counted }
             }
             Expr::Rule { body, .. } => self.piece(*body),
             Expr::Machine(machine) => self.scan(expr, machine),
@@ -141,11 +153,12 @@ impl Phases<'_> {
         let calls = merged(calls.into_iter().map(|call| self.piece(call)).collect());
         let mut returns =
             machine.states.iter().flat_map(|state| &state.calls).map(|&(_, next)| &machine.states[next as usize]);
-        match returns.any(|state| !state.bytes.is_empty()) {
-            true => Shape::choice([Shape::Leaf(text), calls]).repeated(None),
-            false if calls == Shape::Choice(Vec::new()) => Shape::Leaf(text),
-            false => Shape::sequence([Shape::Leaf(text), calls.optional()]),
+        let loops = returns.any(|state| !state.bytes.is_empty());
+        if calls == Shape::Choice(Vec::new()) {
+            return Shape::Leaf(text);
         }
+        let once = Shape::sequence([Shape::Leaf(text), calls]);
+        Shape::Leavable(Box::new(if loops { once.repeated(None) } else { once }))
     }
 
     /// One node for each named part. What a trigger has already read is drawn too.
@@ -229,6 +242,7 @@ fn form(shape: &Shape) -> String {
     match shape {
         Shape::Leaf(leaf) if leaf.kind == NodeKind::Tool => "tool".into(),
         Shape::Leaf(leaf) => format!("{:?}", leaf.label),
+        Shape::Leavable(shape) => format!("<{}>", form(shape)),
         Shape::Sequence(parts) => format!("({})", each(parts)),
         Shape::Choice(parts) => format!("[{}]", each(parts)),
         Shape::Loop { body, back } => format!("{{{};{}}}", form(body), back.as_deref().map(form).unwrap_or_default()),
@@ -248,6 +262,7 @@ fn overlay(mut shapes: Vec<Shape>) -> Shape {
                 continue;
             }
             Shape::Sequence(parts) | Shape::Choice(parts) => parts,
+            Shape::Leavable(shape) => vec![*shape],
             Shape::Loop { body, back } => [body].into_iter().chain(back).map(|part| *part).collect(),
         };
         columns.resize_with(parts.len(), Vec::new);
@@ -256,6 +271,7 @@ fn overlay(mut shapes: Vec<Shape>) -> Shape {
     let mut parts = columns.into_iter().map(overlay);
     match model {
         Shape::Leaf(_) => variants(leaves),
+        Shape::Leavable(_) => Shape::Leavable(Box::new(Shape::sequence(parts))),
         Shape::Sequence(_) => Shape::Sequence(parts.collect()),
         Shape::Choice(_) => Shape::Choice(parts.collect()),
         Shape::Loop { .. } => parts.next().unwrap_or(Shape::EMPTY).repeated(parts.next()),
@@ -289,19 +305,17 @@ fn variants(leaves: Vec<Leaf>) -> Shape {
 /// Puts the tools, wherever they stand side by side, inside one phase.
 fn with_arguments(shape: Shape) -> Shape {
     let is_tool = |shape: &Shape| matches!(shape, Shape::Leaf(leaf) if leaf.kind == NodeKind::Tool);
-    let tools = match &shape {
-        Shape::Choice(branches) if branches.iter().all(is_tool) => branches.len(),
-        shape => usize::from(is_tool(shape)),
-    };
+    let label = Part::Arguments.label();
     match shape {
-        _ if tools > 0 => {
-            let detail = if tools == 1 { String::new() } else { text::count(tools as u64, "tool") };
-            let phase = Leaf::new(NodeKind::Value, Part::Arguments.label(), &detail).around(shape);
-            Shape::Leaf(Leaf { starts_open: tools <= SHOWN_TOOLS, ..phase })
+        Shape::Leaf(tool) if tool.kind == NodeKind::Tool => Shape::Leaf(Leaf { label: label.into(), ..tool }),
+        Shape::Choice(ref tools) if !tools.is_empty() && tools.iter().all(is_tool) => {
+            let phase = Leaf::new(NodeKind::Value, label, &text::count(tools.len() as u64, "tool"));
+            Shape::Leaf(Leaf { pointer: Some("/tools".into()), ..phase.around(shape) })
         }
         Shape::Leaf(_) => shape,
         Shape::Sequence(parts) => Shape::Sequence(parts.into_iter().map(with_arguments).collect()),
         Shape::Choice(parts) => Shape::Choice(parts.into_iter().map(with_arguments).collect()),
         Shape::Loop { body, back } => with_arguments(*body).repeated(back.map(|back| *back)),
+        Shape::Leavable(shape) => Shape::Leavable(Box::new(with_arguments(*shape))),
     }
 }

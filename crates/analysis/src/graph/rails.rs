@@ -25,7 +25,7 @@ const GAP: f32 = 22.0;
 const SIDE: f32 = 20.0;
 const LANE: f32 = 12.0;
 const BEND: f32 = 7.0;
-const MARGIN: f32 = 16.0;
+const MARGIN: f32 = 10.0;
 /// However narrow the drawing, a row is not broken before this width.
 const NARROWEST: f32 = 320.0;
 
@@ -84,12 +84,21 @@ impl Layout<'_> {
         let each = |figures: &[Figure], room| figures.iter().map(|figure| self.figure(figure, room)).collect();
         match figure {
             Figure::Node(index) => self.node(*index, room),
-            Figure::Sequence(figures) => sequence(each(figures, room - SIDE), room.max(NARROWEST)),
+            Figure::Sequence(figures) => {
+                let is_terminal = |figure: &&Figure| matches!(figure, Figure::Node(index) if self.is_terminal(*index));
+                let beside = figures.iter().filter(is_terminal).count() as f32 * (TERMINAL + GAP);
+                sequence(each(figures, room - beside.max(2.0 * GAP + LANE)), room.max(NARROWEST))
+            }
             Figure::Choice(figures) => choice(each(figures, room - 2.0 * SIDE)),
+            Figure::Leavable(figure) => leavable(self.figure(figure, room - SIDE)),
             Figure::Loop { body, back } => {
                 repeat(self.figure(body, room - 2.0 * SIDE), back.as_ref().map(|back| self.figure(back, f32::INFINITY)))
             }
         }
+    }
+
+    fn is_terminal(&self, index: usize) -> bool {
+        matches!(self.0.parts[index].node.kind, NodeKind::Start | NodeKind::End)
     }
 
     fn node(&self, index: usize, room: f32) -> Block {
@@ -97,7 +106,7 @@ impl Layout<'_> {
         let node = &part.node;
         let toggle = if node.open.is_some() { TOGGLE } else { 0.0 };
         let inner = match &part.inside {
-            _ if matches!(node.kind, NodeKind::Start | NodeKind::End) => return Block::node(index, TERMINAL, TERMINAL),
+            _ if self.is_terminal(index) => return Block::node(index, TERMINAL, TERMINAL),
             Inside::Closed => {
                 let width = (text_width(&node.label) + toggle).max(text_width(&node.detail));
                 return Block::node(index, width + 2.0 * PADDING, NODE_HEIGHT);
@@ -190,7 +199,10 @@ fn sequence(blocks: Vec<Block>, room: f32) -> Block {
     for block in blocks {
         let row = match rows.pop() {
             // The start and the end are too small to be worth a row.
-            Some(row) if row.width + GAP + block.width <= room - SIDE || row.width.min(block.width) <= TERMINAL => {
+            Some(row)
+                if row.width + GAP + block.width <= room - 2.0 * GAP - LANE
+                    || row.width.min(block.width) <= TERMINAL =>
+            {
                 side_by_side(row, block)
             }
             full => {
@@ -266,6 +278,20 @@ fn repeat(body: Block, back: Option<Block>) -> Block {
     body.nodes.extend(back.nodes);
     body.wires.extend(back.wires);
     Block { width, height, ..body.between(&[(0.0, entry)], &[(width, exit)]) }
+}
+
+/// The early way out leaves the first node at its top, and runs above everything else.
+fn leavable(block: Block) -> Block {
+    let (width, height) = (block.width + SIDE, block.height + LANE);
+    let block = block.moved(0.0, LANE);
+    let (exit, down) = (block.exit, width - SIDE / 2.0);
+    let mut block = block.between(&[], &[(width, exit)]);
+    let first = block.first.first().and_then(|(first, _)| block.nodes.iter().find(|(node, _)| node == first));
+    if let Some(&(node, Rect { x, y, width: across, .. })) = first {
+        let up = x + across / 2.0;
+        block.last.push((node, vec![(up, y), (up, 0.0), (down, 0.0), (down, exit), (width, exit)]));
+    }
+    Block { width, height, ..block }
 }
 
 /// An open node. Edges outside end at its border, and those inside start there.

@@ -20,6 +20,8 @@ pub(super) enum Shape {
         body: Box<Shape>,
         back: Option<Box<Shape>>,
     },
+    /// A shape that may also be left straight after its first node, as free text may without any call.
+    Leavable(Box<Shape>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -27,6 +29,8 @@ pub(super) struct Leaf {
     pub(super) kind: NodeKind,
     pub(super) label: String,
     pub(super) detail: String,
+    /// The tool's or the property's own name, by which it can be opened.
+    pub(super) name: Option<String>,
     pub(super) pointer: Option<String>,
     /// The pieces of the grammar that the node stands for.
     pub(super) pieces: Vec<Piece>,
@@ -57,8 +61,18 @@ pub(super) enum Content {
 impl Leaf {
     pub(super) fn new(kind: NodeKind, label: &str, detail: &str) -> Self {
         let fit = |text: &str| text::shorten(&text::one_line(text.as_bytes()), MAX_TEXT_CHARACTERS);
+        let name = matches!(kind, NodeKind::Tool | NodeKind::Property).then(|| label.to_owned());
         let (label, detail) = (fit(label), fit(detail));
-        Self { kind, label, detail, pointer: None, pieces: Vec::new(), content: Content::Nothing, starts_open: false }
+        Self {
+            kind,
+            label,
+            detail,
+            name,
+            pointer: None,
+            pieces: Vec::new(),
+            content: Content::Nothing,
+            starts_open: false,
+        }
     }
 
     pub(super) fn of(mut self, expr: ExprId, pointer: Option<String>) -> Self {
@@ -110,6 +124,7 @@ impl Shape {
     pub(super) fn leaves(&self) -> Vec<&Leaf> {
         match self {
             Shape::Leaf(leaf) => vec![leaf],
+            Shape::Leavable(shape) => shape.leaves(),
             Shape::Sequence(parts) | Shape::Choice(parts) => parts.iter().flat_map(Shape::leaves).collect(),
             Shape::Loop { body, back } => [body].into_iter().chain(back).flat_map(|part| part.leaves()).collect(),
         }

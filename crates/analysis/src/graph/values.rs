@@ -114,8 +114,9 @@ pub(super) fn describe(source: &Source, expr: ExprId) -> String {
             let schema = source.grammar.pointer(core).and_then(|at| source.constraint_at(pointer::parent(&at)));
             schema.map(describe_schema).unwrap_or_default()
         }
-        (_, Some(schema)) => describe_schema(schema),
-        (role, None) => format!("{role:?}").to_lowercase(),
+        // Each type of a list is a branch of its own, with the same subschema.
+        (_, Some(schema)) if !schema["type"].is_array() => describe_schema(schema),
+        (role, _) => format!("{role:?}").to_lowercase(),
     };
     match source.value(expr).and_then(Value::as_str).filter(|_| source.role(expr) == Role::Reference) {
         Some(target) => format!("{} ({own})", reference_name(target)),

@@ -46,6 +46,8 @@ struct Drag {
 pub(super) struct Camera {
     pub(super) frame: NodeRef<Div>,
     pub(super) follows: RwSignal<bool>,
+    /// Whether the user is looking at some other node than the current one.
+    is_led: StoredValue<bool>,
     frame_size: RwSignal<(f64, f64)>,
     graph_size: RwSignal<(f64, f64)>,
     zoom: RwSignal<Zoom>,
@@ -57,6 +59,7 @@ impl Camera {
         Self {
             frame: NodeRef::new(),
             follows: RwSignal::new(true),
+            is_led: StoredValue::new(false),
             frame_size: RwSignal::default(),
             graph_size: RwSignal::new((1.0, 1.0)),
             zoom: RwSignal::new(Zoom::Natural),
@@ -69,28 +72,38 @@ impl Camera {
         self.frame.on_load(move |frame| {
             let observed = frame.clone();
             // With the scroll bars counted in, their coming and going changes nothing.
-            let measure =
-                move || drop(self.frame_size.try_set((frame.offset_width().into(), frame.offset_height().into())));
+            let measure = move || {
+                self.frame_size.try_set((frame.offset_width().into(), frame.offset_height().into()));
+            };
             ResizeObserver::new(Closure::<dyn Fn()>::new(measure).into_js_value()).observe(&observed);
         });
         Effect::new(move || {
             graph.read().iter().for_each(|graph| self.graph_size.set((graph.width.into(), graph.height.into())))
         });
-        // Opening a node moves the current one, but the user is then looking at the node.
-        let current = Memo::new(move |_| {
-            let graph = graph.read_untracked();
-            let node = graph.as_ref()?.nodes.get(*position.read().current.first()?)?;
-            Some(node.key.clone())
-        });
         let step = crate::state::app().at;
         Effect::new(move || {
-            let (key, _) = (current.get(), (step.track(), self.frame_size.track()));
-            let graph = graph.read_untracked();
-            let node = graph.iter().flat_map(|graph| &graph.nodes).find(|node| Some(&node.key) == key.as_ref());
-            if let Some(node) = node.filter(|_| self.follows.get()) {
+            (step.track(), self.frame_size.track(), self.follows.track());
+            self.is_led.set_value(false);
+        });
+        Effect::new(move || {
+            (step.track(), self.frame_size.track());
+            let (graph, first) = (graph.read(), position.read().current.first().copied());
+            let node = graph.as_ref().zip(first).and_then(|(graph, index)| graph.nodes.get(index));
+            if let Some(node) = node.filter(|_| self.follows.get() && !self.is_led.get_value()) {
                 self.reveal(node.rect);
             }
         });
+    }
+
+    /// Shows a node that the user has opened, and stays there until the step changes.
+    pub(super) fn lead_to(self, rect: Rect) {
+        self.is_led.set_value(true);
+        self.reveal(rect);
+    }
+
+    /// Goes back to the current node, once the picture has changed.
+    pub(super) fn release(self) {
+        self.is_led.set_value(false);
     }
 
     /// The width at which the graph's rows should break; `None` until the frame has one.
@@ -135,7 +148,7 @@ impl Camera {
     }
 
     /// Scrolls no further than it takes to show `rect`, or its start if it is too large.
-    pub(super) fn reveal(self, rect: Rect) {
+    fn reveal(self, rect: Rect) {
         request_animation_frame(move || {
             let Some(frame) = self.frame.try_get_untracked().flatten() else { return };
             let scale = untrack(|| self.scale());

@@ -102,13 +102,19 @@ fn Toolbar(camera: Camera, graph: Memo<Option<Graph>>, position: Memo<GraphPosit
                 icon=UNFOLD
                 label="Open the current node"
                 disabled=Signal::derive(move || closed_here.read().is_empty())
-                on:click=move |_| closed_here.get().iter().for_each(|node| opened.set(node, true))
+                on:click=move |_| {
+                    camera.release();
+                    closed_here.get().iter().for_each(|node| opened.set(node, true));
+                }
             />
             <IconButton
                 icon=FOLD
                 label="Show the phases alone"
                 disabled=Signal::derive(move || *opened.0.read() == GraphQuery::default())
-                on:click=move |_| opened.0.set(GraphQuery::default())
+                on:click=move |_| {
+                    camera.release();
+                    opened.0.set(GraphQuery::default());
+                }
             />
             <IconButton
                 icon=FOLLOW

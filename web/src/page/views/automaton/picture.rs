@@ -27,7 +27,7 @@ pub(super) fn Picture(camera: Camera, graph: Memo<Option<Graph>>, position: Memo
         let mut nodes = graph.iter().flat_map(|graph| &graph.nodes).enumerate();
         if let Some((index, node)) = nodes.find(|(_, node)| Some(&node.key) == key.as_ref()) {
             request_animation_frame(move || focus(index));
-            camera.reveal(node.rect);
+            camera.lead_to(node.rect);
         }
     });
     let edges_where = move |class: &'static str, is_wanted: fn(Canvas, usize, &Edge, &Graph) -> bool| {
