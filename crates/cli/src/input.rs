@@ -28,7 +28,7 @@ pub(crate) struct CaseArgs {
     pub(crate) file: String,
 
     /// A hub name, a file, a folder, or `bytes` [default: the case's, else bytes]
-    #[arg(long, short, env = "MASKSCOPE_TOKENIZER")]
+    #[arg(long, short)]
     pub(crate) tokenizer: Option<String>,
 
     #[command(flatten)]
@@ -39,6 +39,10 @@ pub(crate) struct CaseArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Server settings (override the case's)")]
 pub(crate) struct ServerArgs {
+    /// Take the settings, and the model's tokenizer, from a `vllm serve ...` line
+    #[arg(long, value_name = "COMMAND", value_parser = read_serve_line)]
+    serve: Option<Case>,
+
     /// The vLLM release whose rules decide
     #[arg(long, value_name = "VERSION")]
     vllm: Option<String>,
@@ -67,6 +71,9 @@ pub(crate) struct ServerArgs {
 impl ServerArgs {
     /// Writes the given flags into a `server` object.
     pub(crate) fn apply(&self, server: &mut Value) {
+        for (name, value) in self.serve.iter().filter_map(|case| case.server.as_object()).flatten() {
+            server[name] = value.clone();
+        }
         let flags = [
             ("vllm", json!(self.vllm)),
             ("tool_call_parser", json!(self.tool_call_parser)),
@@ -79,6 +86,12 @@ impl ServerArgs {
             server[name] = value;
         }
     }
+}
+
+fn read_serve_line(line: &str) -> Result<Case> {
+    let document = Document::parse(line)?;
+    ensure!(document.form() == Form::ServeCommand, "this is {}, not a `vllm serve` line", document.recognized());
+    Ok(document.into_case())
 }
 
 /// What the `file` argument held.
@@ -124,13 +137,18 @@ impl CaseArgs {
         Permalink::is_link(&self.file) && !Path::new(&self.file).exists()
     }
 
+    fn given_tokenizer(&self) -> Option<&str> {
+        self.tokenizer.as_deref().or_else(|| self.server.serve.as_ref()?.tokenizer.as_deref())
+    }
+
     pub(crate) fn tokenizer_name<'a>(&'a self, case: &'a Case) -> &'a str {
-        self.tokenizer.as_deref().or(case.tokenizer.as_deref()).unwrap_or(BUILTIN_NAME)
+        self.given_tokenizer().or(case.tokenizer.as_deref()).unwrap_or(BUILTIN_NAME)
     }
 
     /// A path in a case file starts from that file's folder.
     pub(crate) fn tokenizer_folder(&self) -> &Path {
-        let beside_case = Path::new(&self.file).parent().filter(|_| self.tokenizer.is_none() && !self.is_link());
+        let beside_case =
+            Path::new(&self.file).parent().filter(|_| self.given_tokenizer().is_none() && !self.is_link());
         beside_case.unwrap_or(Path::new(""))
     }
 

@@ -58,8 +58,7 @@ impl Phases<'_> {
                 Leaf::new(NodeKind::Property, &source.property(expr)?, &kind?).holding(Content::Parts(expr))
             }
             _ if role == Role::Schema || lead::is_value(role) => {
-                let label =
-                    match part {
+                let label = match part {
                     _ if source.decision().json_fallback => "calls",
                     Some(Part::Arguments) => "value",
                     _ => Part::Answer.label(),
@@ -135,7 +134,10 @@ impl Phases<'_> {
                     (min, Some(max)) => Some(format!("{min} to {max} times")),
                 };
                 let counted = match times {
-                    Some(times) => Shape::Leaf(Leaf { starts_open: true, ..Leaf::new(NodeKind::Value, &times, "").around(once_or_more) }),
+                    Some(times) => Shape::Leaf(Leaf {
+                        starts_open: true,
+                        ..Leaf::new(NodeKind::Value, &times, "").around(once_or_more)
+                    }),
                     None => once_or_more,
                 };
                 if *min == 0 { counted.optional() } else { counted }

@@ -64,7 +64,9 @@ impl<W: Write> Printer<'_, W> {
             HumanCount(overview.vocabulary.size as u64),
             overview.backend.name(),
         );
-        writeln!(self.out, "{DIM}{}{DIM:#}\n{BOLD}{}{BOLD:#}", escape(&read), escape(&overview.summary))?;
+        // The error follows in full, beside its place.
+        let summary = if overview.error.is_some() { "vLLM refuses this request." } else { &overview.summary };
+        writeln!(self.out, "{DIM}{}{DIM:#}\n{BOLD}{}{BOLD:#}", escape(&read), escape(summary))?;
         for reason in &overview.reasons {
             writeln!(self.out, "  - {}", escape(&reason.text))?;
         }
@@ -82,8 +84,7 @@ impl<W: Write> Printer<'_, W> {
         }
         if let Some(error) = &overview.error {
             let place = Excerpt::of_request(self.name, self.document, &error.pointer).label(&error.pointer);
-            let help = error.server_says.as_ref().map(|says| format!("vLLM only reports: {says}"));
-            writeln!(self.out, "\n{}", excerpt::render(Level::ERROR, &error.message, &[place], help.as_deref()))?;
+            writeln!(self.out, "\n{}", excerpt::render(Level::ERROR, &error.message, &[place], None))?;
         }
         Ok(())
     }
@@ -172,7 +173,7 @@ impl<W: Write> Printer<'_, W> {
             let why = session.why(prefix, named_token(session, name)?)?;
             let (style, verdict) = if why.allowed { (GOOD, "allowed") } else { (BAD, "masked") };
             let (token, message) = (escape(&why.token.display), escape(&why.message));
-            writeln!(self.out, "  #{} `{token}` is {style}{verdict}{style:#}: {message}", why.token.id.0)?;
+            writeln!(self.out, "  {style}{verdict:<8}{style:#}  #{} {token}  {message}", why.token.id.0)?;
         }
         Ok(())
     }

@@ -1,0 +1,9 @@
+//! The session's answers, from a request to a view.
+
+mod explanations;
+mod graphs;
+mod masks;
+mod properties;
+mod support;
+mod traces;
+mod writing;
