@@ -239,7 +239,13 @@ impl Cursor {
             let mask = self.mask()?;
             return Ok(self.binding.stop_tokens.iter().any(|&stop| mask.contains(stop)));
         }
-        Ok(self.state().is_none_or(|(automaton, state)| automaton.is_accepting(state)))
+        // Without stop tokens, the grammar's own end must do.
+        let has_stops = !self.binding.stop_tokens.is_empty();
+        Ok(match (self.point(), self.matcher()) {
+            (Point::At(state), Some(matcher)) if has_stops => matcher.may_stop(state),
+            (Point::At(state), Some(matcher)) => matcher.automaton().is_accepting(state),
+            _ => true,
+        })
     }
 
     /// The first refused byte of a token that is masked here; `None` if it is refused as a whole.

@@ -10,6 +10,8 @@ use crate::source::{Segment, Source};
 use crate::text::quote;
 use crate::{Frame, Origin, pointer};
 
+const MAX_LEADS: usize = 500;
+
 pub(crate) const FREE_TEXT: &str = "free text";
 
 /// An [`Expectation`] beside the source map.
@@ -26,17 +28,34 @@ pub(crate) struct Key {
 }
 
 impl Source {
+    /// The leads that speak for a state: all of them, unless they are very many.
     pub(crate) fn leads(&self, automaton: &Automaton, state: State) -> Vec<Lead<'_>> {
+        thinned(self.all_leads(automaton, state))
+    }
+
+    pub(crate) fn all_leads(&self, automaton: &Automaton, state: State) -> Vec<Lead<'_>> {
         automaton.expected(state).into_iter().map(|next| Lead { source: self, next }).collect()
     }
 
     /// The leads that read `byte`, the most telling first.
     pub(crate) fn takers(&self, automaton: &Automaton, state: State, byte: u8) -> Vec<Lead<'_>> {
-        let mut takers = self.leads(automaton, state);
+        let mut takers = self.all_leads(automaton, state);
         takers.retain(|lead| lead.next.bytes.contains(byte));
+        let mut takers = thinned(takers);
         takers.sort_by_key(|lead| (lead.is_free_text(), lead.is_whitespace()));
         takers
     }
+}
+
+/// Thousands of leads are the names of tools or keys, or the values of an `enum`. Tracing each to its source is slow,
+/// and an even spread of them has as much in common as they all do.
+fn thinned(leads: Vec<Lead<'_>>) -> Vec<Lead<'_>> {
+    let (stride, last) = (leads.len().div_ceil(MAX_LEADS), leads.len().saturating_sub(1));
+    let is_listed =
+        |lead: &Lead| matches!(lead.source.role(lead.next.expr), Role::Begin | Role::Key | Role::Constant | Role::Text);
+    let kept =
+        leads.into_iter().enumerate().filter(|(index, lead)| index % stride == 0 || *index == last || !is_listed(lead));
+    kept.map(|(_, lead)| lead).take(2 * MAX_LEADS).collect()
 }
 
 /// Whether a piece with this role is, or shapes, one JSON value.

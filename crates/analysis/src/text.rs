@@ -12,6 +12,13 @@ const QUOTED_CHARACTERS: usize = 60;
 /// The most alternatives that a sentence lists.
 const LISTED: usize = 6;
 
+/// Lists of alternatives may be cut at this length, so a sentence does not count them from here on.
+pub(crate) const MANY: usize = 200;
+
+/// Of more names than this, only those that start most alike are searched for a near miss.
+const MAX_COMPARED: usize = 2000;
+const NEAR: f64 = 0.75;
+
 /// A token's text with nothing invisible.
 pub(crate) fn visible(bytes: &[u8]) -> String {
     spell(bytes, |character| match character {
@@ -101,6 +108,7 @@ fn list(phrases: &[String], last_word: &str) -> String {
     match phrases {
         [] => "nothing".into(),
         [only] => only.clone(),
+        _ if phrases.len() >= MANY => format!("{} {last_word} many more", phrases[..LISTED - 1].join(", ")),
         _ if phrases.len() > LISTED => {
             format!("{} {last_word} {} more", phrases[..LISTED - 1].join(", "), phrases.len() - (LISTED - 1))
         }
@@ -145,16 +153,22 @@ pub(crate) fn byte_class(bytes: ByteSet) -> String {
 pub(crate) fn by_likeness<'a>(written: &str, names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
     let mut names: Vec<_> = names.collect();
     let is_long = names.len() > LISTED;
-    let distance = |name: &&str| match is_near_miss(written, name) || is_long {
-        true => (1000.0 * (1.0 - likeness(written, name))) as u32,
-        false => u32::MAX,
+    if names.len() > MAX_COMPARED {
+        let shared_start =
+            |name: &&str| written.bytes().zip(name.bytes()).take_while(|(one, other)| one == other).count();
+        names.sort_by_cached_key(|name| std::cmp::Reverse((*name == written, shared_start(name))));
+        names.truncate(MAX_COMPARED);
+    }
+    let distance = |name: &&str| match likeness(written, name) {
+        likeness if is_long || likeness >= NEAR => (1000.0 * (1.0 - likeness)) as u32,
+        _ => u32::MAX,
     };
     names.sort_by_cached_key(distance);
     names
 }
 
 pub(crate) fn is_near_miss(written: &str, name: &str) -> bool {
-    likeness(written, name) >= 0.75
+    likeness(written, name) >= NEAR
 }
 
 /// From 0 to 1. Case, separators and the order of words count for nothing, since models get just those wrong.

@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use maskscope_analysis::{Session, Tokenizer};
-use maskscope_case::{Case, Document, Permalink, ReadError, read_cases};
+use maskscope_case::{Case, Document, Form, Permalink, ReadError, read_cases};
 use maskscope_guidance::Llguidance;
 use maskscope_vocab::BUILTIN_NAME;
 use serde_json::{Value, json};

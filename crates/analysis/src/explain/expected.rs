@@ -6,14 +6,13 @@ use rustc_hash::FxHashSet;
 
 use crate::lead::Lead;
 use crate::source::Source;
-use crate::text::{any_of, byte_class, name_or_quote, quote};
+use crate::text::{MANY, any_of, byte_class, name_or_quote, quote};
 
 pub(super) const WHITESPACE: &str = "whitespace";
 pub(super) const STOP: &str = "a stop token";
 
 /// With more tools than this, a marker is quoted without the names that may follow it.
 const NAMED_TOOLS: usize = 2;
-const MAX_PHRASES: usize = 200;
 
 /// The leads other than optional whitespace, unless that is all there is.
 pub(super) fn telling(mut leads: Vec<Lead<'_>>) -> Vec<Lead<'_>> {
@@ -32,7 +31,7 @@ pub(super) fn phrases(source: &Source, leads: &[Lead], may_stop: bool) -> Vec<St
     let digits = leads.iter().copied().filter(is_digits).fold(ByteSet::default(), |all, lead| all | lead.next.bytes);
     let each = leads.iter().map(|lead| if is_digits(lead) { class(digits) } else { phrase(source, lead) });
     let mut seen = FxHashSet::default();
-    let mut phrases: Vec<_> = each.filter(|phrase| seen.insert(phrase.clone())).take(MAX_PHRASES).collect();
+    let mut phrases: Vec<_> = each.filter(|phrase| seen.insert(phrase.clone())).take(MANY).collect();
     phrases.extend(may_stop.then(|| STOP.to_owned()));
     phrases
 }

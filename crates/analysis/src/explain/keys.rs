@@ -3,6 +3,7 @@
 use maskscope_grammar::{ExprId, Role};
 use maskscope_matcher::{State, Symbol};
 use maskscope_serving::{Enforcement, Part, escape_key};
+use rustc_hash::FxHashMap;
 use serde_json::{Map, Value, json};
 
 use super::Diagnosis;
@@ -146,7 +147,8 @@ pub(super) fn wrong_key(scene: &mut Scene) -> Option<Diagnosis> {
     let Some(attempt) = attempt(scene) else { return no_more_keys(scene, &object) };
     let leads = scene.leads_at((attempt.start + attempt.syntax.opener.len()).min(scene.at));
     let mut next: Vec<_> = leads.iter().filter_map(|lead| Some(lead.key()?.name)).collect();
-    next.sort_by_key(|key| object.position(key));
+    let positions: FxHashMap<_, _> = object.properties().zip(0..).collect();
+    next.sort_by_key(|key| positions.get(key.as_str()).copied());
     next.dedup();
     let meant = |key: &&str| {
         *key == attempt.name || (attempt.is_cut && !attempt.name.is_empty() && key.starts_with(&attempt.name))

@@ -80,15 +80,15 @@ impl<'a> Scene<'a> {
         let source = self.source;
         self.state_at(offset)
             .zip(self.automaton())
-            .map_or_else(Vec::new, |(state, automaton)| source.leads(automaton, state))
+            .map_or_else(Vec::new, |(state, automaton)| source.all_leads(automaton, state))
     }
 
     /// The leads that read the byte before `offset`.
     pub(super) fn takers_before(&mut self, offset: usize) -> Vec<Lead<'a>> {
         let Some(last) = offset.checked_sub(1) else { return Vec::new() };
-        let mut leads = self.leads_at(last);
-        leads.retain(|lead| lead.next.bytes.contains(self.text[last]));
-        leads
+        let (source, byte) = (self.source, self.text[last]);
+        let takers = |(state, automaton): (State, &mut Automaton)| source.takers(automaton, state, byte);
+        self.state_at(last).zip(self.automaton()).map(takers).unwrap_or_default()
     }
 
     pub(super) fn expected(&self) -> Vec<String> {

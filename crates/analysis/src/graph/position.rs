@@ -85,7 +85,7 @@ impl<'a> Walk<'a> {
 
     /// The nodes that can take the next byte.
     pub(super) fn current(&mut self, source: &Source, automaton: &mut Automaton, state: State) -> Vec<usize> {
-        let spots: Vec<_> = source.leads(automaton, state).iter().flat_map(|lead| self.spots_of(lead)).collect();
+        let spots: Vec<_> = source.all_leads(automaton, state).iter().flat_map(|lead| self.spots_of(lead)).collect();
         let mut nodes: BTreeSet<_> = spots.into_iter().map(|spot| self.state_node(automaton, spot)).collect();
         for outer in nodes.iter().flat_map(|&node| self.ancestry(node).skip(1)).collect::<Vec<_>>() {
             nodes.remove(&outer);

@@ -4,8 +4,8 @@
 
 use maskscope_grammar::{ExprId, Role};
 use maskscope_serving::Enforcement;
-use rustc_hash::FxHashSet;
-use serde_json::Value;
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde_json::{Map, Value};
 
 use super::shape::{Content, Leaf, Shape};
 use crate::source::Source;
@@ -90,8 +90,8 @@ fn object(source: &Source, schema: &Value, members: &[ExprId]) -> Shape {
             None => extra.push(Shape::Leaf(leaf)),
         }
     }
-    let order: Vec<&String> = schema["properties"].as_object().map_or_else(Vec::new, |all| all.keys().collect());
-    declared.sort_by_cached_key(|(key, _)| order.iter().position(|known| *known == key));
+    let order: FxHashMap<_, _> = schema["properties"].as_object().into_iter().flat_map(Map::keys).zip(0..).collect();
+    declared.sort_by_cached_key(|(key, _)| order.get(key).copied());
     declared.dedup_by(|(key, again), (first_key, first)| {
         first.pieces.extend(again.pieces.iter().filter(|_| key == first_key).cloned());
         key == first_key

@@ -29,13 +29,46 @@ fn place(session: &mut Session, query: &GraphQuery, text: &str) -> (Vec<String>,
 #[test]
 fn kimi_is_drawn_as_phases() {
     let graph = session("kimi_k2", json!({"tools": [weather()]})).graph(&GraphQuery::default()).unwrap();
-    expect![""].assert_eq(&outline(&graph));
+    expect![[r#"
+        start
+        free text  all but 3 strings
+        section begin  <|tool_calls_section_begin|>
+        begin tag  <|tool_call_begin|>functions.
+        tool name  get_weather:
+        index  \d+
+        argument marker  <|tool_call_argument_begin|>
+        arguments  3 properties
+        end tag  <|tool_call_end|>
+        section end  <|tool_calls_section_end|>
+        end
+    "#]].assert_eq(&outline(&graph));
 }
 
 #[test]
 fn a_tool_opens_to_its_properties() {
     let graph = session("hermes", json!({"tools": [weather(), booking()]})).graph(&open(&["book", "rooms", "view"]));
-    expect![""].assert_eq(&outline(&graph.unwrap()));
+    expect![[r#"
+        start
+        free text  anything
+        begin tag  <tool_call>\n{"name": " +1
+        tool name  one of 2
+        argument marker  ", "arguments":
+        arguments  2 tools
+          get_weather  3 properties
+          book  7 properties
+            guest  object
+            rooms  array of 1..2
+              object
+            when  string date
+            url  string /^https:///
+            rate  number 0..1
+            view  enum | null
+              "sea" | "côte"
+              null
+            headers  object
+        end tag  }\n</tool_call> +1
+        end
+    "#]].assert_eq(&outline(&graph.unwrap()));
 }
 
 #[test]
@@ -45,7 +78,14 @@ fn a_property_opens_to_its_states() {
     let labelled = graph.edges.iter().filter(|edge| !edge.label.is_empty());
     let transitions = labelled
         .map(|edge| format!("{} {} {}\n", graph.nodes[edge.from].label, edge.label, graph.nodes[edge.to].label));
-    expect![""].assert_eq(&transitions.collect::<String>());
+    expect![[r#"
+        0 " 1
+        1 n 2
+        2 o 4
+        4 " → 5 5
+        1 y 3
+        3 " 5
+    "#]].assert_eq(&transitions.collect::<String>());
 }
 
 #[test]

@@ -12,7 +12,31 @@ const WRONG: &str = r#"{"city_name": "Oslo"}"#;
 fn a_refusal_is_shown_beside_its_cause() {
     let outcome = Sandbox::with_case(&weather_case(&[SOUND, WRONG])).run(&["trace", "case.json"]);
     assert_eq!((outcome.status, &*outcome.stderr), (1, ""));
-    expect![""].assert_eq(&outcome.stdout);
+    expect![[r#"
+        case.json: a Maskscope case (1 tool); tokenizer bytes (259 tokens); backend xgrammar
+        Tool names and arguments are enforced: get_weather is strict.
+          - With tools, a missing `tool_choice` means auto.
+          - The strict level is auto, the default for `hermes`.
+          - The schema is enforced for `get_weather`, because of `"strict": true`.
+          - XGrammar compiles the structural tag.
+          get_weather: name and arguments enforced
+
+        output 1 (62 tokens): accepted; valid by the schema
+
+        output 2 (63 tokens): rejected at byte 51; valid by the schema
+        error: `city_name` is not a property of `get_weather`; expected `location` or `unit`.
+          --> output 2:2:40
+           |
+         2 | {"name": "get_weather", "arguments": {"city_name": "Oslo"}}
+           |                                        ^ step 41 masks token #99 `c`
+           |
+          ::: case.json:11:13
+           |
+        11 |             "properties": {
+           |             ------------ /tools/0/function/parameters/properties
+           |
+           = help: JSON Schema allows undeclared keys, but XGrammar takes none without `additionalProperties`.
+    "#]].assert_eq(&outcome.stdout);
 }
 
 #[test]
@@ -21,7 +45,25 @@ fn steps_masks_and_reasons_come_on_request() {
     let outcome =
         sandbox.run(&["trace", "case.json", "-o", "ab", "--steps", "--at", "1", "--why", "c", "--why", "#256"]);
     assert_eq!(outcome.status, 0);
-    expect![""].assert_eq(&outcome.stdout);
+    expect![[r#"
+        case.json: a Maskscope case; tokenizer bytes (257 tokens); backend xgrammar
+        The list of choices in structured_outputs is enforced.
+          - `structured_outputs` holds the whole output to its list of choices.
+          - XGrammar compiles the list of choices.
+
+        output 1 (2 tokens): accepted; nothing for a schema to check
+          step   allowed              id  token                    read as
+             0         1 forced       97  a                        answer
+             1         2              98  b                        answer
+             2         1 forced
+        step 1: 2 of 257 tokens allowed
+          inside    answer
+          expected  `b`, `c`
+          groups    2 letters
+          tokens    b  c
+          allowed   #99 c  `c` is read as part of the answer.
+          masked    #256 <|stop|>  The output is not complete, so the stop token `<|stop|>` is masked; the shortest way to finish is `b`.
+    "#]].assert_eq(&outcome.stdout);
 }
 
 #[test]
