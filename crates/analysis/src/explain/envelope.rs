@@ -39,8 +39,7 @@ fn opening<'a>(scene: &'a Scene, marker: &str) -> Option<&'a [u8]> {
 pub(super) fn early_reasoning(scene: &mut Scene) -> Option<Diagnosis> {
     let marker = THINK_MARKERS.into_iter().find(|marker| opening(scene, marker).is_some() && !scene.is_gated())?;
     let message = format!(
-        "The grammar applies from the first token, so the model cannot reason: expected {}, not {}.",
-        scene.instead(),
+        "The grammar applies from the first token and cannot begin with {}, so the model cannot reason.",
         quote(marker)
     );
     Some(Diagnosis::new(Cause::Reasoning, message).hint(REASONING_HINT.to_owned()))

@@ -145,7 +145,7 @@ pub(super) fn describe_schema(schema: &Value) -> String {
     };
     let bound = [
         schema["format"].as_str().map(str::to_owned),
-        schema["pattern"].as_str().map(|pattern| format!("/{pattern}/")),
+        schema["pattern"].as_str().map(|pattern| format!("like {pattern}")),
         range("minimum", "maximum"),
         range("minLength", "maxLength").map(|range| format!("of {range}")),
         range("minItems", "maxItems").map(|range| format!("of {range}")),

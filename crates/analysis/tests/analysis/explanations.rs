@@ -51,7 +51,10 @@ fn keys() {
         r#"{"location": "x",}"#,
         "{'location': 'x'}",
     ];
-    check_arguments(weather(), &arguments, expect![[r#"
+    check_arguments(
+        weather(),
+        &arguments,
+        expect![[r#"
         "arguments": {▶}}⏎</too   MissingKey at /tools/0/…/required/0
           `location` is required by `get_weather` and still missing, so `}` is masked.
         s": {"location▶s": "x"}   UnknownKey at /tools/0/…/properties
@@ -76,7 +79,8 @@ fn keys() {
         "arguments": {▶'locatio   Syntax at /tools/0/…/properties/location
           Expected the key `location` in the arguments of `get_weather`, not `'`.
           (JSON takes only double quotes.)
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -86,7 +90,10 @@ fn nested_keys() {
         r#"{"rooms": [{"quiet": true}, {"floor": 1, "quiet": true}]}"#,
         r#"{"headers": {"Accept": "text/csv"}}"#,
     ];
-    check_arguments(booking(), &arguments, expect![[r#"
+    check_arguments(
+        booking(),
+        &arguments,
+        expect![[r#"
          {"name": "ab"▶}}}⏎</to   MissingKey at /tools/0/…/properties/guest/required/1
           `age` is required by `guest` of `book` and still missing, so `}` is masked.
           (A model that has nothing to say for it may write whitespace instead, which is unbounded here.)
@@ -96,7 +103,8 @@ fn nested_keys() {
          {"headers": {▶"Accept"   UnknownKey at /tools/0/…/properties/headers/properties
           `headers` of `book` declares no properties, so it takes no key, not even `Accept`.
           (JSON Schema allows undeclared keys, but XGrammar takes none without `additionalProperties`.)
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -111,7 +119,10 @@ fn types_and_enums() {
         r#"{"view": "land"}"#,
         r#"{"view": "c\u00f4te"}"#,
     ];
-    check_arguments(booking(), &arguments, expect![[r#"
+    check_arguments(
+        booking(),
+        &arguments,
+        expect![[r#"
          "arguments": ▶"text"}⏎   Type at /tools/0/…/type
           The arguments of `book` must be an object, not `"text"`.
         s": {"guest": ▶None}}⏎<   Type at /tools/0/…/properties/guest/type
@@ -130,7 +141,8 @@ fn types_and_enums() {
           `"land"` is not a value of `view` of `book`; expected `"sea"` or `"côte"`.
         ": {"view": "c▶\u00f4te   Escape at /tools/0/…/properties/view/anyOf/0/enum
           `"c\u00f4te"` is a value of `view` of `book`, but XGrammar takes only one spelling of it: `"côte"`.
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -143,7 +155,10 @@ fn strings() {
         r#"{"url": "https://example.com"}"#,
         r#"{"url": "ftp://"}"#,
     ];
-    check_arguments(booking(), &arguments, expect![[r#"
+    check_arguments(
+        booking(),
+        &arguments,
+        expect![[r#"
         ": {"name": "a▶"}}}⏎</t   Length at /tools/0/…/properties/guest/properties/name/minLength
           `guest.name` of `book` needs at least 2 characters, so it cannot end yet.
         "name": "abcde▶fg"}}}⏎<   Length at /tools/0/…/properties/guest/properties/name/maxLength
@@ -158,17 +173,26 @@ fn strings() {
           (JSON Schema accepts this value, but XGrammar makes a pattern match the whole string. Add `.*` where more may stand.)
         ts": {"url": "▶ftp://"}   Pattern at /tools/0/…/properties/url/pattern
           `"ftp://"` does not fit the pattern `^https://` of `url` of `book`: expected `https://`, not `ftp`.
-    "#]]);
-    check_arguments(weather(), &["{\"location\": \"a\nb\"}", r#"{"location": "a\qb"}"#], expect![[r#"
+    "#]],
+    );
+    check_arguments(
+        weather(),
+        &["{\"location\": \"a\nb\"}", r#"{"location": "a\qb"}"#],
+        expect![[r#"
         "location": "a▶⏎b"}}⏎</   Escape at /tools/0/…/properties/location
           In `location` of `get_weather`, a newline must be written as `\n`.
         location": "a\▶qb"}}⏎</   Escape at /tools/0/…/properties/location
           `\q` in `location` of `get_weather` is not a JSON escape.
-    "#]]);
-    check_arguments(loose(weather()), &["{\"any\": \"a\nb\"}"], expect![[r#"
+    "#]],
+    );
+    check_arguments(
+        loose(weather()),
+        &["{\"any\": \"a\nb\"}"],
+        expect![[r#"
         s": {"any": "a▶⏎b"}}⏎</   Escape at -
           In a value in the arguments of `get_weather`, a newline must be written as `\n`.
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -181,7 +205,10 @@ fn numbers() {
         r#"{"guest": {"name": "ab", "age": 2.5}}"#,
         r#"{"guest": {"name": "ab", "age": 07}}"#,
     ];
-    check_arguments(booking(), &arguments, expect![[r#"
+    check_arguments(
+        booking(),
+        &arguments,
+        expect![[r#"
         ": {"rate": 1.▶5}}⏎</to   Range at /tools/0/…/properties/rate/maximum
           `rate` of `book` must be at least 0 and at most 1, not `1.5`.
         ts": {"rate": ▶-1}}⏎</t   Range at /tools/0/…/properties/rate/minimum
@@ -195,7 +222,8 @@ fn numbers() {
           `guest.age` of `book` must be an integer, with no fraction or exponent, not `2.5`.
         "ab", "age": 0▶7}}}⏎</t   Syntax at /tools/0/…/properties/guest/properties/age
           `guest.age` of `book` must be a number as JSON writes it, not `07`.
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -208,7 +236,10 @@ fn tool_names_and_markers() {
         "<think>".into(),
         "Use <|tool_call_begin|>".into(),
     ];
-    check(session("kimi_k2", json!({"tools": [weather(), booking()]})), &outputs, expect![[r#"
+    check(
+        session("kimi_k2", json!({"tools": [weather(), booking()]})),
+        &outputs,
+        expect![[r#"
         in|>functions.▶weather_   ToolName at /tools/0/function/name
           `weather_get` is not a declared tool; expected `get_weather` or `book`.
           (Did the model mean `get_weather`?)
@@ -224,7 +255,8 @@ fn tool_names_and_markers() {
           (Start vLLM with `--reasoning-parser`, so that the grammar starts only after reasoning.)
         ol_call_begin|▶>   Excluded at -
           `>` would complete `<|tool_call_begin|>`, which the free text may not hold.
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -232,24 +264,35 @@ fn tool_choice_and_output_format() {
     let call = hermes_call("book", "{}");
     let named =
         json!({"tools": [weather(), booking()], "tool_choice": {"type": "function", "function": {"name": "book"}}});
-    check(session("hermes", named), &[hermes_call("get_weather", "{}"), format!("Sure. {call}")], expect![[r#"
+    check(
+        session("hermes", named),
+        &[hermes_call("get_weather", "{}"), format!("Sure. {call}")],
+        expect![[r#"
         ll>⏎{"name": "▶get_weat   ToolName at /tool_choice
           `get_weather` is declared, but `tool_choice` allows only `book`.
         ▶Sure. <t   Marker at /tool_choice
           The output must begin with `<tool_call>`, not `Sure`.
           (`tool_choice` forces a call, and leaves no room for text before it.)
-    "#]]);
+    "#]],
+    );
     let required = json!({"tools": [booking()], "tool_choice": "required"});
-    check(session("hermes", required), &[format!("{call}\n{call}"), "<think>".into()], expect![[r#"
+    check(
+        session("hermes", required),
+        &[format!("{call}\n{call}"), "<think>".into()],
+        expect![[r#"
         }⏎</tool_call>▶⏎<tool_c   Whitespace at -
           After a call only `<tool_call>` or a stop token may follow, not a newline.
           (If the model writes this between calls, the mask may cost it the later ones.)
         <t▶hink>   Reasoning at -
-          The grammar applies from the first token, so the model cannot reason: expected `ool_call>\n{"name": "book", "arguments": ` or `ool_call>{"name": "book", "arguments": `, not `<think>`.
+          The grammar applies from the first token and cannot begin with `<think>`, so the model cannot reason.
           (Start vLLM with `--reasoning-parser`, so that the grammar starts only after reasoning.)
-    "#]]);
+    "#]],
+    );
     let with_format = |tool| json!({"tools": [tool], "response_format": {"type": "json_object"}});
-    check(session("hermes", with_format(loose(booking()))), &[&call, "{} ", "{"], expect![[r#"
+    check(
+        session("hermes", with_format(loose(booking()))),
+        &[&call, "{} ", "{"],
+        expect![[r#"
         ▶<tool_ca   Suppressed at /response_format
           No tool can be called: the grammar is `response_format` alone, so the output must begin with `{`, not `<tool_call>`.
           (Mark a tool `strict` or raise `--tool-strict-level`, and the grammar allows a call or the answer.)
@@ -257,12 +300,17 @@ fn tool_choice_and_output_format() {
           The output is complete, so only a stop token may follow, not a space.
         {▶   StopToken at /response_format
           The output is not complete, so the stop token `<|stop|>` is masked; the shortest way to finish is `}`.
-    "#]]);
-    check(session("hermes", with_format(booking())), &["On it."], expect![[r#"
+    "#]],
+    );
+    check(
+        session("hermes", with_format(booking())),
+        &["On it."],
+        expect![[r#"
         ▶On it.   Marker at /response_format
           The output must begin with `<tool_call>` or `{`, not `On`.
           (With `response_format`, the output is a call or the answer, and has no free text.)
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -281,7 +329,10 @@ fn arguments_written_as_elements() {
         call(&[("location", "x"), ("days", "2"), ("unit", "kelvin")]),
         call(&[("location", "a </parameter> b")]),
     ];
-    check(session("qwen3_coder", json!({"tools": [weather()]})), &outputs, expect![[r#"
+    check(
+        session("qwen3_coder", json!({"tools": [weather()]})),
+        &outputs,
+        expect![[r#"
         get_weather>⏎<▶/functio   MissingKey at /tools/0/…/required/0
           `location` is required by `get_weather` and still missing, so the end of the call is masked.
         r>⏎<parameter=▶city>⏎x⏎   UnknownKey at /tools/0/…/properties
@@ -295,15 +346,23 @@ fn arguments_written_as_elements() {
          </parameter> ▶b⏎</para   Marker at -
           The first `</parameter>` closed the value, so `\n</function>\n</tool_call>`, the key `unit` or the key `days` must follow, not `b`.
           (This format has no escape for its own closing marker, so a value can never hold it.)
-    "#]]);
+    "#]],
+    );
     let deepseek = "<｜DSML｜tool_calls>\n<｜DSML｜invoke name=\"get_weather\">\n<｜DSML｜parameter name=\"location\" string=\"false\">";
-    check(session("deepseek_v4", json!({"tools": [weather()]})), &[deepseek], expect![[r#"
+    check(
+        session("deepseek_v4", json!({"tools": [weather()]})),
+        &[deepseek],
+        expect![[r#"
         tion" string="▶false">   Type at /tools/0/…/properties/location/type
           `location` of `get_weather` is a string, so its markup must say `string="true"`.
-    "#]]);
+    "#]],
+    );
     let glm = |key, value| format!("<tool_call>get_weather<arg_key>{key}</arg_key><arg_value>{value}</arg_value>");
     let outputs = [glm("city", "x"), glm("unit", "hot"), glm("days", "two")];
-    check(session("glm47", json!({"tools": [loose(weather())]})), &outputs, expect![[r#"
+    check(
+        session("glm47", json!({"tools": [loose(weather())]})),
+        &outputs,
+        expect![[r#"
         ather<arg_key>▶city</ar   UnknownKey at /tools/0/…/properties
           `city` is not a property of `get_weather`; expected `location`, `unit` or `days`.
           (JSON Schema allows undeclared keys, but XGrammar takes none without `additionalProperties`.)
@@ -311,14 +370,18 @@ fn arguments_written_as_elements() {
           `hot` is not a value of `unit` of `get_weather`; expected `celsius` or `kelvin`.
         ey><arg_value>▶two</arg   Type at /tools/0/…/properties/days/type
           `days` of `get_weather` must be an integer, not `two`.
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn generic_json_regexes_and_choices() {
     let outputs =
         [r#"[{"name": "get_wether""#, r#"[{"name": "get_weather", "parameters": {"city": 1"#, "[get_weather()]"];
-    check(session("pythonic", json!({"tools": [weather()], "tool_choice": "required"})), &outputs, expect![[r#"
+    check(
+        session("pythonic", json!({"tools": [weather()], "tool_choice": "required"})),
+        &outputs,
+        expect![[r#"
         name": "get_we▶ther"   ToolName at /tools/0/function/name
           `get_wether` is not a declared tool; expected `get_weather`.
           (Did the model mean `get_weather`?)
@@ -328,15 +391,24 @@ fn generic_json_regexes_and_choices() {
         [▶get_weat   Type at -
           A call must be an object, not `get_weather()`.
           (This parser has no structural tag, so vLLM forces calls into plain JSON, whatever the model's own format.)
-    "#]]);
-    check(session("", json!({"structured_outputs": {"regex": r"\d{3}-\d+"}})), &["12a"], expect![[r#"
+    "#]],
+    );
+    check(
+        session("", json!({"structured_outputs": {"regex": r"\d{3}-\d+"}})),
+        &["12a"],
+        expect![[r#"
         12▶a   Syntax at /structured_outputs/regex
           The regex `\d{3}-\d+` wants a digit after `12`, not `a`.
-    "#]]);
-    check(session("", json!({"structured_outputs": {"choice": ["red", "green"]}})), &["gray"], expect![[r#"
+    "#]],
+    );
+    check(
+        session("", json!({"structured_outputs": {"choice": ["red", "green"]}})),
+        &["gray"],
+        expect![[r#"
         gr▶ay   Enum at /structured_outputs/choice
           No choice starts with `gray`; expected `red` or `green`.
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -374,7 +446,8 @@ fn allowed_tokens_say_what_reads_them() {
         It completes the trigger `<tool_call>`, so free text ends and a call begins.
         `loc` is read as part of the key `location`.
         `",` is read as part of the value of `location`, then part of the arguments.
-    "#]].assert_eq(&messages.concat());
+    "#]]
+    .assert_eq(&messages.concat());
 }
 
 #[test]

@@ -41,7 +41,8 @@ fn kimi_is_drawn_as_phases() {
         end tag  <|tool_call_end|>
         section end  <|tool_calls_section_end|>
         end
-    "#]].assert_eq(&outline(&graph));
+    "#]]
+    .assert_eq(&outline(&graph));
 }
 
 #[test]
@@ -60,7 +61,7 @@ fn a_tool_opens_to_its_properties() {
             rooms  array of 1..2
               object
             when  string date
-            url  string /^https:///
+            url  string like ^https://
             rate  number 0..1
             view  enum | null
               "sea" | "côte"
@@ -68,7 +69,8 @@ fn a_tool_opens_to_its_properties() {
             headers  object
         end tag  }\n</tool_call> +1
         end
-    "#]].assert_eq(&outline(&graph.unwrap()));
+    "#]]
+    .assert_eq(&outline(&graph.unwrap()));
 }
 
 #[test]
@@ -85,7 +87,8 @@ fn a_property_opens_to_its_states() {
         4 " → 5 5
         1 y 3
         3 " 5
-    "#]].assert_eq(&transitions.collect::<String>());
+    "#]]
+    .assert_eq(&transitions.collect::<String>());
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The command, run as users run it.
 
-mod live;
 mod drawing;
 mod hub;
+mod live;
 mod support;
 mod trace;

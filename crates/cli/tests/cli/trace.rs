@@ -36,7 +36,8 @@ fn a_refusal_is_shown_beside_its_cause() {
            |             ------------ /tools/0/function/parameters/properties
            |
            = help: JSON Schema allows undeclared keys, but XGrammar takes none without `additionalProperties`.
-    "#]].assert_eq(&outcome.stdout);
+    "#]]
+    .assert_eq(&outcome.stdout);
 }
 
 #[test]
