@@ -76,8 +76,12 @@ export class Editor {
         EditorView.lineWrapping,
         EditorView.contentAttributes.of({ "aria-label": "Request", "data-testid": "request", tabindex: "0" }),
         EditorView.updateListener.of((update) => {
-          if (update.docChanged) onChange(update.state.doc.toString());
-          else if (update.selectionSet && update.view.hasFocus) onPoint(update.state.selection.main.head);
+          if (update.docChanged) {
+            onPoint();
+            onChange(update.state.doc.toString());
+          } else if (update.selectionSet && update.view.hasFocus) {
+            onPoint(update.state.selection.main.head);
+          }
         }),
         EditorView.domEventHandlers({
           paste: (event) => onPaste(event.clipboardData?.getData("text/plain") ?? ""),

@@ -164,7 +164,6 @@ impl App {
     }
 
     /// Adds an output, unless the case has it already, and shows it in the stepper.
-    #[allow(dead_code)]
     pub(crate) fn add_output(self, output: Output) {
         let known = self.outputs.read_untracked().iter().position(|known| *known == output);
         self.select_output(known.unwrap_or_else(|| {

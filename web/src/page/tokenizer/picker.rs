@@ -30,6 +30,13 @@ pub(crate) fn Picker() -> impl IntoView {
         let preset = hub::preset_for(app.server.read()["tool_call_parser"].as_str()?)?;
         Some(choice(tokenizers, preset.name, "suits this parser; from huggingface.co"))
     };
+    // Files can also be dropped on the page, or given in the output's place, while this panel is closed.
+    Effect::new(move || {
+        let is_closed = || matches!(document().query_selector("#tokenizer:popover-open"), Ok(None));
+        if let Some(message) = tokenizers.upload_error.get().filter(|_| is_closed()) {
+            app.notices.error(&message);
+        }
+    });
     let forget = move |_| {
         spawn_local(async move {
             match glue::clear_cache().await {

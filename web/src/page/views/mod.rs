@@ -48,7 +48,6 @@ const VIEWS: &[View] = &[
 struct Badges(RwSignal<HashMap<&'static str, String>>);
 
 /// Keeps the badge of the view `id` up to date; an empty one is hidden. Call this from [`View::start`].
-#[allow(dead_code)]
 pub(crate) fn keep_badge(id: &'static str, text: impl Fn() -> String + 'static) {
     let Badges(badges) = expect_context();
     Effect::new(move || {

@@ -94,10 +94,10 @@ impl Workbench {
 
     fn show(self, mut saved: Saved) {
         let (app, work) = (self.app, saved.work);
+        app.tokenizer.name.set(work.tokenizer.unwrap_or_else(|| BUNDLED.to_owned()));
         // The editor would make the same change, and that would count as an edit.
         app.text.set(work.text.replace("\r\n", "\n"));
         app.server.set(if work.server.is_object() { work.server } else { json!({}) });
-        app.tokenizer.name.set(work.tokenizer.unwrap_or_else(|| BUNDLED.to_owned()));
         app.selected.set(work.output.min(work.outputs.len().saturating_sub(1)));
         app.outputs.set(if work.outputs.is_empty() { vec![Output::Text(String::new())] } else { work.outputs });
         app.step.set(work.step);
