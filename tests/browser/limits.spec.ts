@@ -3,6 +3,7 @@ import { type Playground, expect, hermesCall, test, tool, weatherCase } from "./
 async function expectRecovered(playground: Playground): Promise<void> {
   await expect(playground.get("trouble")).toBeVisible();
   await expect(playground.get("output")).toHaveValue(/Lima/);
+  await playground.idle();
   await playground.click("Try again");
   await expect(playground.get("trouble")).toBeHidden();
   await expect(playground.get("strip")).toContainText("Lima");
@@ -70,10 +71,10 @@ test("extreme schemas get an answer or a clear refusal", async ({ playground }) 
     withDefs({ d0: { type: "string", pattern: `${"(".repeat(5000)}b${")".repeat(5000)}` } }),
     [tool("f", { a: { type: "string", maxLength: 1e9 } })],
   ];
-  for (const request of requests) {
+  for (const [index, request] of requests.entries()) {
     await playground.setRequest(JSON.stringify(request));
     await expect(playground.get("reading")).toContainText("Read as");
-    await expect(playground.get("trouble")).toBeHidden();
+    await expect(playground.get("trouble"), `request ${index}`).toBeHidden();
   }
   await expect(playground.get("grammar-verdict")).toHaveText("accepted");
   await playground.setRequest(nested(5000));

@@ -16,9 +16,6 @@ use wasm_bindgen::closure::Closure;
 
 use crate::glue;
 
-/// A query may take this long before the page offers to stop it.
-const PATIENCE: Duration = Duration::from_secs(3);
-
 #[derive(Clone, Copy)]
 pub(crate) struct Engine {
     line: StoredValue<Line, LocalStorage>,
@@ -26,7 +23,7 @@ pub(crate) struct Engine {
     pub(crate) pending: RwSignal<usize>,
     /// How many queries wait for a pause in the typing.
     pub(crate) paused: RwSignal<usize>,
-    /// Whether the query with the worker is taking long.
+    /// Whether the query with the worker has used a tenth of its time.
     pub(crate) slow: RwSignal<bool>,
     /// Why the worker was last replaced.
     pub(crate) trouble: RwSignal<Option<String>>,
@@ -164,9 +161,9 @@ impl Engine {
     fn start_timers(self, job: &Job) -> Vec<TimeoutHandle> {
         let seconds = job.seconds;
         let give_up = move || self.replace(&format!("gave no answer in {seconds} seconds"));
-        let stuck = set_timeout_with_handle(give_up, Duration::from_secs(seconds.into())).ok();
-        let slow = (!job.is_ping()).then(|| set_timeout_with_handle(move || self.slow.set(true), PATIENCE).ok());
-        stuck.into_iter().chain(slow.flatten()).collect()
+        let limit = Duration::from_secs(seconds.into());
+        let slow = set_timeout_with_handle(move || self.slow.set(true), limit / 10);
+        [slow, set_timeout_with_handle(give_up, limit)].into_iter().flatten().collect()
     }
 
     fn receive(self, response: Response) {

@@ -41,7 +41,7 @@ fn Page() -> impl IntoView {
     let is_busy = move || {
         app.engine.pending.get() + app.engine.paused.get() > 0
             || app.tokenizer.is_working()
-            || app.reading.read().is_none()
+            || (app.reading.read().is_none() && app.failure.read().is_none())
     };
     let wide = Memo::new(move |_| views::open_wide_view(app));
     let on_drop = move |event: web_sys::DragEvent| {

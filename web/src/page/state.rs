@@ -134,7 +134,8 @@ impl App {
 
     /// Whether the views show an earlier input, since the present one is broken.
     pub(crate) fn is_stale(self) -> bool {
-        self.failure.read().is_some() || matches!(*self.reading.read(), Some(Err(_)))
+        let is_broken = self.failure.read().is_some() || matches!(*self.reading.read(), Some(Err(_)));
+        is_broken && self.overview.read().is_some()
     }
 
     /// Whether something that comes from `pointer` should light up: it lies within the hovered part of the request,

@@ -29,7 +29,9 @@ pub(crate) fn Summary() -> impl IntoView {
                 </Popover>
             </div>
             <div class="banners">
-                <div role="alert">{move || engine_banner(app)} {move || failure_banner(app)}</div>
+                <div role="alert">
+                    {move || slow_banner(app)} {move || trouble_banner(app)} {move || failure_banner(app)}
+                </div>
                 {move || app.overview.read().as_ref().map(warnings)}
                 {move || app.lesson.get().map(|text| view! {
                     <div class="banner lesson" data-testid="lesson">
@@ -106,19 +108,19 @@ fn failure_banner(app: App) -> Option<AnyView> {
     Some(banner("bad", view! { <span data-testid="failure"><Prose text=sentence(&failure.0) /></span> }))
 }
 
-fn engine_banner(app: App) -> Option<AnyView> {
-    let engine = app.engine;
-    if engine.slow.get() && !app.tokenizer.is_working() {
-        let stop = view! { <button class="link" on:click=move |_| engine.replace("was stopped")>"Stop it"</button> };
-        return Some(banner("warn", view! { "The engine is taking long. " {stop} }));
-    }
-    let trouble = sentence(&engine.trouble.get()?);
+fn slow_banner(app: App) -> Option<AnyView> {
+    let stop = view! { <button class="link" on:click=move |_| app.engine.replace("was stopped")>"Stop it"</button> };
+    app.engine.slow.get().then(|| banner("warn", view! { "The engine is taking long. " {stop} }))
+}
+
+fn trouble_banner(app: App) -> Option<AnyView> {
+    let trouble = sentence(&app.engine.trouble.get()?);
     let retry = move |_| {
         app.text.notify();
         app.tokenizer.name.notify();
     };
     let content = view! {
-        <span data-testid="trouble">{trouble} " A new one has taken its place, and your text is safe. "</span>
+        <span data-testid="trouble">{trouble} " Your text is safe. "</span>
         <button class="link" on:click=retry>"Try again"</button>
     };
     Some(banner("bad", content))

@@ -74,6 +74,8 @@ fn answer<Q: Query>(body: &str, desk: &mut Desk) -> Response {
 pub enum Pace {
     /// It changes the desk. The latest of each kind is sent again to a worker that replaces this one.
     Setup,
+    /// The mask, which the user watches while typing or stepping.
+    First,
     /// The user is waiting for it.
     Prompt,
     /// It may be slow, so a view that watches it waits for a pause in the typing.

@@ -6,7 +6,7 @@ use maskscope_analysis::{Explanation, MaskView, Origin, Session, StepView, Token
 use maskscope_case::Output;
 use serde::{Deserialize, Serialize};
 
-use super::{At, Failure, Query};
+use super::{At, Failure, Pace, Query};
 use crate::worker::Desk;
 
 /// Some of an output's tokens, to be drawn.
@@ -97,6 +97,7 @@ pub struct MaskMap {
 
 impl Query for Mask {
     type Reply = MaskMap;
+    const PACE: Pace = Pace::First;
 
     fn answer(self, desk: &mut Desk) -> Result<MaskMap, Failure> {
         let prefix = desk.prefix(self.at)?;
@@ -118,6 +119,7 @@ pub struct Tokens(pub At, pub TokenQuery);
 
 impl Query for Tokens {
     type Reply = TokenPage;
+    const PACE: Pace = Pace::First;
 
     fn answer(self, desk: &mut Desk) -> Result<TokenPage, Failure> {
         let prefix = desk.prefix(self.0)?;
