@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 
-import { COMMAND, type Case, type Playground, ROOT, SMOLLM2, test as base, expect } from "./support/index.ts";
+import { COMMAND, type Case, Playground, ROOT, SMOLLM2, test as base, expect } from "./support/index.ts";
 import { IS_RECORDING, KEY, LocalVllm, REAL_URL, interrupt } from "./support/vllm.ts";
 
 const MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct";
@@ -32,8 +32,22 @@ if (REAL_URL) test.describe.configure({ timeout: 400_000 });
 const caseFile = (name: string) => (path.isAbsolute(name) ? name : path.join(ROOT, `tests/live/cases/${name}.json`));
 const readCase = (name: string) => JSON.parse(readFileSync(caseFile(name), "utf8")) as Case;
 
+/** The parts of `maskscope compare --json` that these tests pick out. */
+interface Comparison {
+  settings: Record<string, string>;
+  checks: object[];
+  samples: [Sample, ...Sample[]];
+}
+
+interface Sample {
+  arms: Record<0 | 1 | 2, { token_ids: number[]; fault: object | null }>;
+  parting: { masked: boolean };
+  serving: string;
+  steps: object[];
+}
+
 /** Runs `maskscope compare`, without blocking the local server. */
-function compare(url: string, name: string, ...more: string[]): Promise<{ status: unknown; json: any }> { // eslint-disable-line @typescript-eslint/no-explicit-any
+function compare(url: string, name: string, ...more: string[]): Promise<{ status: unknown; json: Comparison }> {
   const args = ["compare", caseFile(name), "--url", url, "--tokenizer", SMOLLM2, "--json", ...more];
   return new Promise((done, fail) => {
     execFile(COMMAND, args, { env: { ...process.env, VLLM_API_KEY: KEY }, maxBuffer: 1e8 }, (error, stdout, stderr) => {
@@ -124,7 +138,7 @@ test("the page shows a call that is invalid unconstrained and valid constrained 
   await playground.expectAccessible();
 
   const parted = await playground.get("unconstrained").locator("mark").innerText();
-  const step = Number(/token (\d+)/.exec(await playground.get("live-parting").innerText())?.[1]);
+  const step = Number(/token (\d+)/.exec(await playground.get("live-parting").innerText())?.[1]) - 1;
   await playground.get("unconstrained").getByRole("button", { name: "Open in stepper" }).click();
   await playground.idle();
   await expect(playground.token(step)).toContainText(parted);
@@ -174,6 +188,19 @@ test("a closed origin gets its cure, and the proxy gets through", async ({ playg
   } finally {
     proxy.kill();
   }
+});
+
+test("an https page names mixed content, and sends nothing", async ({ playground, context, allowed, site }) => {
+  const secure = "https://page.test";
+  allowed.origins.push(secure);
+  await context.route(`${secure}/**`, async (route) => {
+    await route.fulfill({ response: await route.fetch({ url: route.request().url().replace(secure, new URL(site).origin) }) });
+  });
+  await context.route("http://vllm.test/**", (route) => route.abort());
+  const hosted = new Playground(playground.page, secure + new URL(site).pathname);
+  await open(hosted, "strict", "http://vllm.test", { tokenizer: "bytes" });
+  await run(hosted, "Connect");
+  await expect(hosted.get("live-fault")).toContainText(`maskscope proxy http://vllm.test --origin ${secure}`);
 });
 
 test("a stopped server is not taken for a closed origin", async ({ playground, local, allowed }) => {
@@ -242,6 +269,7 @@ test("a suite is run, resumed, saved, reopened and held to a baseline", async ({
   const before = local.seen.length;
   await page.reload();
   await playground.idle();
+  await expect(page.getByLabel("Server", { exact: true })).toHaveValue(local.url);
   await expect(page.getByLabel("Key")).toHaveValue("");
   expect(local.seen).toHaveLength(before);
 });

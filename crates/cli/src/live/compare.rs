@@ -20,7 +20,7 @@ use crate::{Status, terminal};
 
 const AFTER_HELP: &str = "\
 Examples:
-  maskscope compare request.json --url localhost:8000 --tool-call-parser hermes
+  maskscope compare tools.json --url localhost:8000 --tool-call-parser hermes -m 'Is it raining in Oslo?'
   maskscope compare case.json --url localhost:8000 -n 10 --temperature 0.7
 
 Without --tokenizer or one in the case, the server's model is looked up on the hub.
@@ -37,6 +37,10 @@ pub(crate) struct Args {
     /// The server, such as http://localhost:8000
     #[arg(long)]
     url: String,
+
+    /// A user message to add to the request, or to go with bare tools
+    #[arg(long, short, value_name = "TEXT")]
+    message: Option<String>,
 
     /// How many times to run the arms, each with the next seed
     #[arg(long, short = 'n', value_name = "N", default_value_t = 1)]
@@ -87,7 +91,7 @@ pub(crate) fn run(args: &Args) -> Result<Status> {
     let http = Http::new(&args.url)?;
     let mut client = args.connection.client(&http, &args.url)?;
     let runtime = super::runtime()?;
-    let server = runtime.block_on(super::connect(&client))?;
+    let server = runtime.block_on(super::connect(&client, 0))?;
     let model = server.model(args.connection.model.as_deref(), case.request["model"].as_str())?;
     // The hub's client blocks, so this stays outside the runtime.
     let tokenizer = args.load_tokenizer(&mut case, model)?;
@@ -103,16 +107,10 @@ pub(crate) fn run(args: &Args) -> Result<Status> {
     drop(ticker);
     let comparison = comparison?;
 
-    let mut out = anstream::stdout().lock();
-    if args.json {
-        terminal::json_line(&mut out, &comparison)?;
-    } else {
-        comparison_text::write(
-            &mut out,
-            &comparison,
-            comparison_text::Detail { prompt: args.prompt, steps: args.steps },
-        )?;
-    }
+    let detail = comparison_text::Detail { prompt: args.prompt, steps: args.steps };
+    super::print(|out| {
+        if args.json { terminal::json_line(out, &comparison) } else { comparison_text::write(out, &comparison, detail) }
+    })?;
     if let Some(path) = &args.save_case {
         save_case(path, case, &comparison)?;
     }
@@ -122,7 +120,15 @@ pub(crate) fn run(args: &Args) -> Result<Status> {
 impl Args {
     fn options(&self) -> Options {
         let Self { temperature, samples, seed, max_tokens, top_tokens, .. } = *self;
-        Options { model: self.connection.model.clone(), temperature, samples, seed, max_tokens, top_tokens }
+        Options {
+            model: self.connection.model.clone(),
+            message: self.message.clone(),
+            temperature,
+            samples,
+            seed,
+            max_tokens,
+            top_tokens,
+        }
     }
 
     /// A tokenizer that the user named must load. Without the suggested one, the comparison just has no masks.

@@ -57,14 +57,14 @@ fn write_sample(out: &mut impl Write, sample: &Sample, detail: Detail) -> io::Re
     sample.arms.iter().try_for_each(|arm| write_arm(out, arm))?;
     writeln!(out, "\n{}", escape(sample.parting_text()))?;
     writeln!(out, "{BOLD}{}{BOLD:#} {}", sample.serving.headline(), escape(&sample.serving_evidence))?;
-    let shown: Vec<_> = sample.steps.iter().enumerate().filter(|(_, step)| detail.steps || step.is_notable()).collect();
+    let shown: Vec<_> = (1..).zip(&sample.steps).filter(|(_, step)| detail.steps || step.is_notable()).collect();
     if !shown.is_empty() {
         let (count, all) = (shown.len(), sample.steps.len());
         let which = if count == all { String::new() } else { format!(" ({count} of {all}; --steps shows all)") };
         writeln!(out, "\n{BOLD}Constrained steps{BOLD:#}{which}")?;
         writeln!(out, "{DIM}step  {:<20} allowed  {:<16} the model wanted{DIM:#}", "wrote", "mask removed")?;
     }
-    shown.into_iter().try_for_each(|(index, step)| write_step(out, index, step))
+    shown.into_iter().try_for_each(|(number, step)| write_step(out, number, step))
 }
 
 fn write_arm(out: &mut impl Write, arm: &Arm) -> io::Result<()> {
@@ -94,13 +94,13 @@ fn write_arm(out: &mut impl Write, arm: &Arm) -> io::Result<()> {
     writeln!(out, "  {DIM}{}{DIM:#}", escape(&arm.statistics()))
 }
 
-fn write_step(out: &mut impl Write, index: usize, step: &Step) -> io::Result<()> {
+fn write_step(out: &mut impl Write, number: usize, step: &Step) -> io::Result<()> {
     let plain = |token: &Candidate| format!("{} {}", escape(&token.text), percent(token.probability));
     let marked =
         |token: &Candidate| if token.masked { format!("{BAD}{} masked{BAD:#}", plain(token)) } else { plain(token) };
     let wanted: Vec<_> = step.wanted.iter().take(WANTED).map(marked).collect();
     let (written, removed) = (plain(&step.written), step.removed.to_string());
-    writeln!(out, "{index:>4}  {written:<20} {:>7}  {removed:<16} {}", step.allowed, wanted.join("  |  "))
+    writeln!(out, "{number:>4}  {written:<20} {:>7}  {removed:<16} {}", step.allowed, wanted.join("  |  "))
 }
 
 fn quoted(text: &str) -> String {

@@ -13,7 +13,7 @@ use maskscope_live::eval::{
 use serde_json::{Map, Value, json};
 
 use super::http::Http;
-use super::run_folder::{RunFolder, read_results, results_in};
+use super::run_folder::{RunFolder, read_reference, read_results, results_in};
 use super::{ConnectionArgs, summary_text};
 use crate::input::{ServerArgs, read_text};
 use crate::{Status, terminal};
@@ -93,7 +93,7 @@ struct GateArgs {
     #[arg(long, value_name = "RUN")]
     baseline: Option<PathBuf>,
 
-    /// The run that trigger F1 is measured against [default: the baseline]
+    /// The run that trigger F1 is measured against, ours or the K2 Vendor Verifier's [default: the baseline]
     #[arg(long, value_name = "RUN")]
     reference: Option<PathBuf>,
 
@@ -119,7 +119,7 @@ pub(crate) fn run(args: &Args) -> Result<Status> {
     );
     args.refuse_to_overwrite(baseline.iter().chain(reference))?;
     let baseline = baseline.as_deref().map(read_results).transpose()?;
-    let reference = reference.as_deref().map(read_results).transpose()?;
+    let reference = reference.as_deref().map(read_reference).transpose()?;
     let folder = args.out.as_deref().map(RunFolder::open).transpose()?;
 
     let results = match args.url.as_deref().zip(folder.as_ref()) {
@@ -133,12 +133,9 @@ pub(crate) fn run(args: &Args) -> Result<Status> {
     if let Some(folder) = &folder {
         folder.write_summary(&summary)?;
     }
-    let mut out = anstream::stdout().lock();
-    if args.json {
-        terminal::json_line(&mut out, &summary)?;
-    } else {
-        summary_text::write(&mut out, &summary, &results)?;
-    }
+    super::print(|out| {
+        if args.json { terminal::json_line(out, &summary) } else { summary_text::write(out, &summary, &results) }
+    })?;
     Ok(match summary.outcome {
         Outcome::Passed => Status::Fine,
         Outcome::Failed => Status::Failed,
@@ -150,7 +147,7 @@ async fn evaluate(args: &Args, url: &str, folder: &RunFolder) -> Result<Results>
     let suite = args.read_suite()?;
     let http = Http::new(url)?;
     let mut client = args.connection.client(&http, url)?;
-    let server = super::connect(&client).await?;
+    let server = super::connect(&client, args.retries.into()).await?;
     let mut evaluation = Evaluation::new(suite, &server, args.connection.model.as_deref(), args.settings())?;
     if !args.fresh && folder.results_path().exists() {
         let resumed = read_results(&folder.results_path()).and_then(|earlier| Ok(evaluation.resume(earlier)?));

@@ -5,7 +5,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use maskscope_live::eval::{Results, Summary};
+use maskscope_live::Fault;
+use maskscope_live::eval::{Reference, Results, Summary};
 
 const RESULTS: &str = "results.jsonl";
 
@@ -60,8 +61,16 @@ pub(super) fn results_in(path: &Path) -> PathBuf {
 }
 
 pub(super) fn read_results(path: &Path) -> Result<Results> {
+    read_run(path, Results::parse)
+}
+
+pub(super) fn read_reference(path: &Path) -> Result<Reference> {
+    read_run(path, Reference::parse)
+}
+
+fn read_run<T>(path: &Path, parse: fn(&str, &str) -> Result<T, Fault>) -> Result<T> {
     let path = results_in(path);
     let bytes = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
     // A killed run may end in the middle of a character.
-    Ok(Results::parse(&path.display().to_string(), &String::from_utf8_lossy(&bytes))?)
+    Ok(parse(&path.display().to_string(), &String::from_utf8_lossy(&bytes))?)
 }

@@ -5,6 +5,7 @@ use std::net::IpAddr;
 
 use http::Uri;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::{Fault, FaultKind};
 
@@ -98,7 +99,12 @@ impl ApiKey {
 
     /// Some gateways quote the key in their errors, and errors end up in result files.
     pub(crate) fn redact(&self, text: &str) -> String {
-        if self.0.is_empty() { text.to_owned() } else { text.replace(&self.0, "[key]") }
+        if self.0.is_empty() {
+            return text.to_owned();
+        }
+        // Writing JSON anew undoes escapes such as `\/`, which would hide the key.
+        let text = text.parse::<Value>().map_or_else(|_| text.to_owned(), |json| json.to_string());
+        text.replace(&self.0, "[key]")
     }
 }
 
@@ -141,6 +147,7 @@ mod tests {
         let key = ApiKey::new(" Bearer sk-1\n");
         assert_eq!(key.header().as_deref(), Some("Bearer sk-1"));
         assert!(!format!("{key:?}").contains("sk-1"));
+        assert_eq!(ApiKey::new("a/b").redact(r#""not a\/b""#), r#""not [key]""#);
         assert!(ApiKey::new("a\r\nHost: b").check().is_err());
         assert_eq!(ApiKey::new("  ").header(), None);
     }

@@ -29,6 +29,9 @@ pub use self::transport::{CancelOnDrop, HttpRequest, HttpResponse, Transport};
 /// Rescoring a 100,000-token prompt with 20 alternatives for each token takes about 170 MB.
 const MAX_REPLY_BYTES: usize = 256 << 20;
 
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+
 /// A connection to one server.
 pub struct Client<'a> {
     transport: &'a dyn Transport,
@@ -64,8 +67,11 @@ impl<'a> Client<'a> {
         self.cancelled.clone().is_some_and(|cancelled| cancelled.now_or_never().is_some())
     }
 
-    pub(crate) async fn pause(&self, time: Duration) -> Result<(), Fault> {
-        self.unless_cancelled(self.transport.sleep(time)).await
+    /// Pauses twice as long after each attempt. `caller` spreads the pauses, so that requests do not all return at once.
+    pub(crate) async fn back_off(&self, fault: &Fault, attempt: u32, caller: usize) -> Result<(), Fault> {
+        let pause = (FIRST_PAUSE * 2_u32.pow(attempt.min(10) - 1)).mul_f64(1.0 + (caller % 8) as f64 / 32.0);
+        let pause = pause.max(fault.retry_after.unwrap_or_default()).min(LONGEST_PAUSE);
+        self.unless_cancelled(self.transport.sleep(pause)).await
     }
 
     /// Runs a completion or a chat request, streamed if `body` says so. A fault keeps what came before it.

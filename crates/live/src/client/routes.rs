@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use maskscope_vocab::hub;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -92,6 +93,11 @@ pub(crate) struct Logprob {
 impl Client<'_> {
     /// Reads the server's version and models.
     pub async fn connect(&self) -> Result<ServerInfo, Fault> {
+        self.connect_patiently(0).await
+    }
+
+    /// As [`Self::connect`], trying again after a 429 or a 5xx.
+    pub async fn connect_patiently(&self, retries: u32) -> Result<ServerInfo, Fault> {
         #[derive(Deserialize)]
         struct Version {
             version: String,
@@ -100,15 +106,25 @@ impl Client<'_> {
         struct Models {
             data: Vec<Model>,
         }
-        let version = match self.fetch::<Version>(VERSION, None).await {
+        let version = match self.get::<Version>(VERSION, retries).await {
             Ok(answer) => Some(answer.version),
             Err(fault) if fault.kind == FaultKind::Timeout => return Err(fault),
             Err(_) => None,
         };
-        match self.fetch::<Models>(MODELS, None).await {
+        match self.get::<Models>(MODELS, retries).await {
             Ok(models) => Ok(ServerInfo { url: self.endpoint.to_string(), version, models: models.data }),
             Err(fault) => Err(self.explain_in_browser(fault, version.is_some()).await),
         }
+    }
+
+    async fn get<T: DeserializeOwned>(&self, route: &str, retries: u32) -> Result<T, Fault> {
+        for attempt in 1..=retries {
+            match self.fetch(route, None).await {
+                Err(fault) if fault.kind == FaultKind::Unavailable => self.back_off(&fault, attempt, 0).await?,
+                outcome => return outcome,
+            }
+        }
+        self.fetch(route, None).await
     }
 
     /// A browser reports a refused origin, a 401 and a dead server alike, so tell them apart by what else loads.

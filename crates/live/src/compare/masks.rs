@@ -15,7 +15,7 @@ pub(super) fn check(session: &mut Session, ids: &[u32]) -> Result<MaskCheck, Err
     let trace = session.trace(&tokens(ids))?;
     let refused_step = trace.refused_step();
     let message = match (refused_step, trace.explanation) {
-        (Some(step), Some(why)) => format!("Our masks refuse token {step}. {}", why.message),
+        (Some(step), Some(why)) => format!("Our masks refuse token {}. {}", step + 1, why.message),
         _ => format!("Our masks allow all {} tokens.", ids.len()),
     };
     Ok(MaskCheck { refused_step, message })
@@ -58,11 +58,12 @@ pub(super) fn steps(session: &mut Session, ids: &[u32], scores: &[Scored], top: 
 /// `None` if one arm is the other, or its beginning.
 pub(super) fn parting(session: Option<&mut Session>, free: &[u32], bound: &[u32], steps: &[Step]) -> Option<Parting> {
     let step = free.iter().zip(bound).position(|(free, bound)| free != bound)?;
+    let number = step + 1;
     let Some((why, written)) = session.and_then(|session| {
         let why = session.why(&tokens(&bound[..step]), TokenId(free[step])).ok()?;
         Some((why, session.token(TokenId(bound[step]))))
     }) else {
-        let explanation = format!("The arms part at token {step}: id {} against id {}.", free[step], bound[step]);
+        let explanation = format!("The arms part at token {number}: id {} against id {}.", free[step], bound[step]);
         return Some(Parting { step, masked: None, explanation });
     };
     let described = |id: u32, display: &str| {
@@ -73,12 +74,12 @@ pub(super) fn parting(session: Option<&mut Session>, free: &[u32], bound: &[u32]
     let (wanted, written) = (described(free[step], &why.token.display), described(bound[step], &written.display));
     let explanation = if why.allowed {
         format!(
-            "The arms part at token {step}: {wanted} against {written}. The mask allows both, so the cause is \
+            "The arms part at token {number}: {wanted} against {written}. The mask allows both, so the cause is \
              sampling, or rounding in a near tie."
         )
     } else {
         format!(
-            "The arms part at token {step}: the model wanted {wanted}, which is masked, and wrote {written}. {}",
+            "The arms part at token {number}: the model wanted {wanted}, which is masked, and wrote {written}. {}",
             why.message
         )
     };

@@ -30,6 +30,8 @@ const DEFAULT_MAX_TOKENS: u64 = 1024;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Options {
     pub model: Option<String>,
+    /// A user message to add to the request's own.
+    pub message: Option<String>,
     /// If absent: 0 for one sample; for several, the request's own if above 0, else 1.
     pub temperature: Option<f64>,
     pub samples: u32,
@@ -43,7 +45,7 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { model: None, temperature: None, samples: 1, seed: 0, max_tokens: None, top_tokens: 20 }
+        Self { model: None, message: None, temperature: None, samples: 1, seed: 0, max_tokens: None, top_tokens: 20 }
     }
 }
 
@@ -137,13 +139,19 @@ pub async fn compare(
 
 /// The user's request, less the fields that a comparison sets itself.
 fn prepare(request: &Value, model: &Model, options: &Options) -> Result<Value, Fault> {
-    if !request::has_messages(request) {
+    let ours = ["n", "stream", "stream_options", "logprobs", "top_logprobs", "max_tokens", "max_completion_tokens"];
+    let mut request = request::without(request, &ours);
+    if let Some(message) = options.message.as_ref().filter(|message| !message.trim().is_empty()) {
+        let earlier = request["messages"].as_array().into_iter().flatten().cloned();
+        request["messages"] = earlier.chain([json!({"role": "user", "content": message})]).collect();
+    }
+    if !request::has_messages(&request) {
         return Err(Fault::input(
             "The request has no `messages`, so there is nothing to ask the model.",
-            r#"Add some, such as "messages": [{"role": "user", "content": "What is the weather in Paris?"}]."#,
+            "Give a message, such as: What is the weather in Paris?",
         ));
     }
-    arm::check_prompt_is_text(request)?;
+    arm::check_prompt_is_text(&request)?;
     if !(1..=MAX_SAMPLES).contains(&options.samples) {
         return Err(Fault::input("The number of samples is out of range.", format!("Ask for 1 to {MAX_SAMPLES}.")));
     }
@@ -152,8 +160,6 @@ fn prepare(request: &Value, model: &Model, options: &Options) -> Result<Value, F
     if !(0.0..).contains(&temperature) {
         return Err(Fault::input("The temperature is out of range.", "Give 0 or more."));
     }
-    let ours = ["n", "stream", "stream_options", "logprobs", "top_logprobs", "max_tokens", "max_completion_tokens"];
-    let mut request = request::without(request, &ours);
     (request["model"], request["temperature"]) = (json!(model.id), json!(temperature));
     Ok(request)
 }

@@ -149,7 +149,7 @@ impl Reviewer<'_> {
                     Serving::Unknown if self.top_tokens > 0 => Serving::Unconstrained,
                     known => known,
                 };
-                return (serving, format!("Its token {step} is one that the constrained arm's grammar masks."));
+                return (serving, format!("Its token {} is one that the constrained arm's grammar masks.", step + 1));
             }
             None if served.token_ids.is_empty() => (Serving::Unknown, "The server sent no tokens for it."),
             None if self.rendered == Serving::OtherGrammar => (self.rendered, "/render shows it."),

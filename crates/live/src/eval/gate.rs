@@ -1,5 +1,7 @@
 //! What makes a run fail: thresholds, and regressions against a baseline.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::metrics::{self, Group, Metric, PARSE_ERRORS};
@@ -99,7 +101,8 @@ pub struct Shift {
 impl Change {
     /// `tolerance` is how far a rate may worsen before that is a regression.
     pub(super) fn between(baseline: &Results, results: &Results, tolerance: f64) -> Self {
-        let pairs = metrics::paired(&results.records, &baseline.records);
+        let earlier: HashMap<_, _> = baseline.records.iter().map(|record| (&record.id, record)).collect();
+        let pairs = results.records.iter().filter_map(|record| Some((record, *earlier.get(&record.id)?)));
         let (now, then): (Vec<&Record>, Vec<&Record>) =
             pairs.filter(|(now, then)| now.is_settled() && then.is_settled()).unzip();
         let turned = |to: bool| {

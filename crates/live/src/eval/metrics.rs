@@ -1,10 +1,9 @@
 //! Rates over a run's records, each with its 95% confidence interval.
 
-use std::collections::HashMap;
-
 use serde::{Deserialize, Serialize};
 
 use super::expect::{Action, Grade};
+use super::reference::Reference;
 use super::results::Record;
 use crate::diagnosis::Symptom;
 use crate::text::percent;
@@ -123,9 +122,10 @@ pub(super) fn measure(records: &[&Record]) -> Vec<Metric> {
 /// Whether both runs made a call, over the requests that both answered.
 ///
 /// A call counts whatever the finish reason: a named `tool_choice` finishes with `stop`.
-pub(super) fn measure_triggers(records: &[Record], reference: &[Record]) -> [Metric; 3] {
-    let answered = paired(records, reference).filter(|(now, then)| now.is_answered() && then.is_answered());
-    let calls: Vec<_> = answered.map(|(now, then)| (!now.calls.is_empty(), !then.calls.is_empty())).collect();
+pub(super) fn measure_triggers(records: &[Record], reference: &Reference) -> [Metric; 3] {
+    let answered = records.iter().filter(|record| record.is_answered());
+    let calls: Vec<_> =
+        answered.filter_map(|record| Some((!record.calls.is_empty(), reference.called(record)?))).collect();
     let both_among = |name: &str, among: fn(bool, bool) -> bool| {
         let trials = calls.iter().filter(|(ours, theirs)| among(*ours, *theirs));
         Metric::over(name, Group::Score, trials.map(|(ours, theirs)| *ours && *theirs))
@@ -142,15 +142,9 @@ pub(super) fn measure_triggers(records: &[Record], reference: &[Record]) -> [Met
     [f1, both_among("trigger_precision", |ours, _| ours), both_among("trigger_recall", |_, theirs| theirs)]
 }
 
-/// Each record with the other run's record of the same request.
-pub(super) fn paired<'a>(ours: &'a [Record], theirs: &'a [Record]) -> impl Iterator<Item = (&'a Record, &'a Record)> {
-    let by_id: HashMap<_, _> = theirs.iter().map(|record| (record.id.as_str(), record)).collect();
-    ours.iter().filter_map(move |record| Some((record, *by_id.get(record.id.as_str())?)))
-}
-
 /// Every metric's name.
 pub(super) fn names() -> Vec<String> {
-    measure(&[]).into_iter().chain(measure_triggers(&[], &[])).map(|metric| metric.name).collect()
+    measure(&[]).into_iter().chain(measure_triggers(&[], &Reference::default())).map(|metric| metric.name).collect()
 }
 
 #[cfg(test)]

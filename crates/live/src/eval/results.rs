@@ -183,7 +183,8 @@ fn header(text: &str) -> Value {
     lines(text).next().and_then(|(_, first)| first.parse().ok()).unwrap_or_default()
 }
 
-fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+/// The lines that are not blank, with their numbers.
+pub(super) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     (1..).zip(text.trim_start_matches('\u{feff}').lines()).filter(|(_, line)| !line.trim().is_empty())
 }
 

@@ -1,7 +1,6 @@
 //! Sends a suite's requests, a few at a time, and grades each reply as it arrives.
 
 use std::collections::HashSet;
-use std::time::Duration;
 
 use futures::{StreamExt, stream};
 use maskscope_serving::Version;
@@ -15,9 +14,6 @@ use crate::arm::{self, ArmKind};
 use crate::client::{CHAT, COMPLETIONS, Client, Fault, FaultKind, Generation, Model, ServerInfo};
 use crate::diagnosis::examine;
 use crate::request;
-
-const FIRST_PAUSE: Duration = Duration::from_millis(500);
-const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 /// After this many requests in a row find no server, the rest are left for a resumed run.
 const PATIENCE: usize = 8;
@@ -135,7 +131,7 @@ impl Asker<'_> {
             else {
                 return Record { attempts, ..self.grade(item, &request, generation) };
             };
-            if let Err(cancelled) = self.client.pause(back_off(fault, attempts, item.line)).await {
+            if let Err(cancelled) = self.client.back_off(fault, attempts, item.line).await {
                 return self.grade(item, &request, Generation::failed(cancelled));
             }
         }
@@ -191,11 +187,4 @@ impl Asker<'_> {
         let Generation { fault, finish_reason, timing, .. } = generation;
         Record { fault, finish_reason, timing, content: answer.content, calls: answer.calls, ..record }
     }
-}
-
-/// Doubles with each attempt, and differs from line to line so that requests do not all come back at once.
-fn back_off(fault: &Fault, attempt: u32, line: usize) -> Duration {
-    let pause = FIRST_PAUSE * 2_u32.pow(attempt.min(10) - 1);
-    let spread = pause.mul_f64((line % 8) as f64 / 32.0);
-    (pause + spread).max(fault.retry_after.unwrap_or_default()).min(LONGEST_PAUSE)
 }

@@ -78,6 +78,11 @@ fn split(document: Document) -> (Option<String>, Option<Value>, Value) {
     };
     let id = take("id").map(|id| id.as_str().map_or_else(|| id.to_string(), str::to_owned));
     let label = take("expect");
+    // The K2 Vendor Verifier's samples have this role of their own for system messages.
+    let roles = request.get_mut("messages").and_then(Value::as_array_mut).into_iter().flatten();
+    for role in roles.filter_map(|message| message.get_mut("role")).filter(|role| *role == "_input") {
+        *role = "system".into();
+    }
     (id, label, request)
 }
 

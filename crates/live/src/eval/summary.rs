@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::gate::{Change, Threshold};
 use super::metrics::{self, Metric, REFUSED_REQUESTS, Rate, TRANSPORT_ERRORS};
+use super::reference::Reference;
 use super::results::{self, Results, Run};
 use crate::client::Fault;
 
@@ -17,7 +18,7 @@ const FORMAT: &str = "maskscope-summary";
 pub struct Criteria<'a> {
     pub baseline: Option<&'a Results>,
     /// The run whose calls count as right for the trigger metrics; the baseline if absent.
-    pub reference: Option<&'a Results>,
+    pub reference: Option<&'a Reference>,
     pub thresholds: &'a [Threshold],
     /// How far a rate may worsen against the baseline, as a share.
     pub tolerance: f64,
@@ -58,8 +59,9 @@ impl Criteria<'_> {
 impl Summary {
     pub fn new(results: &Results, criteria: &Criteria) -> Self {
         let mut metrics = metrics::measure(&results.records.iter().collect::<Vec<_>>());
-        if let Some(reference) = criteria.reference.or(criteria.baseline) {
-            metrics.splice(2..2, metrics::measure_triggers(&results.records, &reference.records));
+        let from_baseline = criteria.baseline.map(Reference::from);
+        if let Some(reference) = criteria.reference.or(from_baseline.as_ref()) {
+            metrics.splice(2..2, metrics::measure_triggers(&results.records, reference));
         }
         let change = criteria.baseline.map(|baseline| Change::between(baseline, results, criteria.tolerance));
         let answered = results.records.iter().filter(|record| record.is_answered()).count();

@@ -1,4 +1,6 @@
-use maskscope_live::eval::{Criteria, Outcome, Results, Summary, Threshold};
+use maskscope_live::eval::{Criteria, Outcome, Reference, Results, Summary, Threshold};
+
+use serde_json::json;
 
 use crate::script::*;
 
@@ -41,12 +43,31 @@ fn transport_errors_are_counted_apart_from_the_models() {
 #[test]
 fn trigger_f1_asks_only_whether_both_runs_called() {
     // Three true positives, one false positive, two false negatives, one true negative, and one request left out.
-    let summary =
-        Summary::new(&run("vimvtttx"), &Criteria { reference: Some(&run("vvvtvvtv")), ..Criteria::default() });
+    let summary = Summary::new(
+        &run("vimvtttx"),
+        &Criteria { reference: Some(&Reference::from(&run("vvvtvvtv"))), ..Criteria::default() },
+    );
     assert_eq!(counts(&summary, "trigger_precision"), (3, 4));
     assert_eq!(counts(&summary, "trigger_recall"), (3, 5));
     let f1 = summary.metrics.iter().find(|metric| metric.name == "trigger_f1").unwrap().rate.unwrap();
     assert!((f1.value - 2.0 * 0.75 * 0.6 / (0.75 + 0.6)).abs() < 1e-12 && f1.low < f1.value && f1.value < f1.high);
+}
+
+#[test]
+fn the_vendor_verifiers_results_serve_as_a_reference() {
+    let line = |index: usize, status: &str, calls| {
+        let response = json!({"choices": [{"message": {"tool_calls": calls}, "finish_reason": "stop"}]});
+        format!("{}\n", json!({"data_index": index, "status": status, "response": response}))
+    };
+    let file = [
+        line(2, "success", json!([{}])),
+        line(1, "success", json!([{}])),
+        line(3, "success", json!(null)),
+        line(4, "failed", json!(null)),
+    ];
+    let reference = Reference::parse("k2", &file.concat()).unwrap();
+    let summary = Summary::new(&run("vtvv"), &Criteria { reference: Some(&reference), ..Criteria::default() });
+    assert_eq!([counts(&summary, "trigger_precision"), counts(&summary, "trigger_recall")], [(1, 2), (1, 2)]);
 }
 
 #[test]

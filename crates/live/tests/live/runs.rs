@@ -118,6 +118,24 @@ fn the_server_gets_the_request_without_our_fields() {
 }
 
 #[test]
+fn the_vendor_verifiers_own_role_is_sent_as_system() {
+    let script = Script::new(|_| call(PARIS));
+    script.run(&[json!({"messages": [{"role": "_input", "content": "Be brief."}]})]);
+    assert_eq!(script.sent.take()[0]["messages"][0]["role"], "system");
+}
+
+#[test]
+fn connecting_waits_for_a_busy_server() {
+    let failures = Cell::new(2);
+    let script = Script::routes(|route, _| match route {
+        _ if failures.replace(failures.get() - 1) > 0 => status(503, ""),
+        "/version" => status(200, r#"{"version": "0.35.0"}"#),
+        _ => status(200, r#"{"data": []}"#),
+    });
+    assert_eq!(block_on(script.client().connect_patiently(2)).unwrap().version.as_deref(), Some("0.35.0"));
+}
+
+#[test]
 fn a_suite_saved_on_windows_is_the_same_suite() {
     let script = Script::new(|_| call(PARIS));
     let server = block_on(script.client().connect()).unwrap();

@@ -51,7 +51,8 @@ pub struct NamedText {
 
 #[derive(Serialize, Deserialize)]
 pub enum Event {
-    Connected(ServerInfo),
+    /// With the model in use.
+    Connected(ServerInfo, String),
     /// With the hub name of the tokenizer to use instead, if the present one differs.
     TokenizerChecked(Check, Option<String>),
     Streamed(Progress),

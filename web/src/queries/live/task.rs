@@ -6,9 +6,9 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use maskscope_analysis::{Guidance, Session, Tokenizer};
-use maskscope_live::compare::{self, Subject};
+use maskscope_live::compare::{self, Check, Subject, Topic};
 use maskscope_live::eval::{Evaluation, Pace, Record, Results, Settings, Suite};
-use maskscope_live::{CancelOnDrop, Client, Fault};
+use maskscope_live::{ArmKind, CancelOnDrop, Client, Fault};
 use serde_json::Value;
 
 use super::fetch::Fetch;
@@ -74,27 +74,32 @@ impl Task {
         let mut client = Client::new(&transport, &start.url, start.key, timeout)?;
         self.running.replace(Some(client.cancel_handle()));
         let server = client.connect().await?;
-        self.tell(Event::Connected(server.clone()));
         // The page's choice may be left over from another server.
         let model = server.model(None, start.model.as_deref().or(request["model"].as_str()))?;
+        self.tell(Event::Connected(server.clone(), model.id.clone()));
+        let tell_tokenizer = |check: Check| {
+            let better = model.suggested_tokenizer().filter(|_| check.holds == Some(false)).map(str::to_owned);
+            self.tell(Event::TokenizerChecked(check, better));
+        };
         match start.work {
             Work::Connect => {
-                let check = compare::check_vocabulary(&client, model, tokenizer.vocabulary().map(AsRef::as_ref)).await;
-                let better = model.suggested_tokenizer().filter(|_| check.holds != Some(true)).map(str::to_owned);
-                self.tell(Event::TokenizerChecked(check, better));
+                tell_tokenizer(
+                    compare::check_vocabulary(&client, model, tokenizer.vocabulary().map(AsRef::as_ref)).await,
+                );
             }
             Work::Compare(options) => {
                 let open_session = |settings: &Value| Session::with_guidance(request, settings, tokenizer, *guidance);
                 let subject = Subject { request, settings, tokenizer, open_session: &open_session };
                 let options = compare::Options { model: Some(model.id.clone()), ..options };
                 let stream = |progress| self.tell(Event::Streamed(progress));
-                let comparison = compare::compare(&client, &server, &subject, &options, &stream).await?;
+                let mut comparison = compare::compare(&client, &server, &subject, &options, &stream).await?;
+                comparison.checks.extract_if(.., |check| check.topic == Topic::Vocabulary).for_each(tell_tokenizer);
                 self.tell(Event::Compared(Box::new(comparison)));
             }
             Work::Evaluate { suite, arm, max_tokens, concurrency, earlier } => {
                 let suite = suite.map_or_else(|| Ok(Suite::starter()), |file| Suite::parse(&file.name, &file.text))?;
                 let overrides = max_tokens.map(|limit| ("max_tokens".to_owned(), limit.into())).into_iter().collect();
-                let flags = settings.as_object().filter(|_| arm != maskscope_live::ArmKind::Served);
+                let flags = settings.as_object().filter(|_| arm != ArmKind::Served);
                 let settings = Settings { arm, overrides, server: flags.cloned().unwrap_or_default() };
                 let mut evaluation = Evaluation::new(suite, &server, Some(&model.id), settings)?;
                 if let Some(earlier) = earlier {

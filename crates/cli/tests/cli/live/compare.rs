@@ -50,7 +50,7 @@ fn the_report_tells_the_whole_story() {
           call: weather {"temperature":25,"celsius":10}
           unknown tool: `weather` is not among the request's tools.
           fix in the grammar: Nothing enforced this. Mark the tool `strict`, or start vLLM with `--tool-strict-level parameter`.
-          Our masks refuse token 10. `weather` is not a declared tool; expected `get_weather`.
+          Our masks refuse token 11. `weather` is not a declared tool; expected `get_weather`.
 
         Constrained: valid call
           | <tool_call>
@@ -66,26 +66,26 @@ fn the_report_tells_the_whole_story() {
           call: weather {"temperature": 25, "celsius": 10}
           unknown tool: `weather` is not among the request's tools.
           fix in the grammar: Nothing enforced this. Mark the tool `strict`, or start vLLM with `--tool-strict-level parameter`.
-          Our masks refuse token 10. `weather` is not a declared tool; expected `get_weather`.
+          Our masks refuse token 11. `weather` is not a declared tool; expected `get_weather`.
 
-        The arms part at token 10: the model wanted `weather` (25.4%), which is masked, and wrote `get` (8.5%). No tool's name starts with `weather`; expected `get_weather`.
-        Constraints are off for the plain request. Its token 10 is one that the constrained arm's grammar masks.
+        The arms part at token 11: the model wanted `weather` (25.4%), which is masked, and wrote `get` (8.5%). No tool's name starts with `weather`; expected `get_weather`.
+        Constraints are off for the plain request. Its token 11 is one that the constrained arm's grammar masks.
 
         Constrained steps (13 of 38; --steps shows all)
         step  wrote                allowed  mask removed     the model wanted
-           7  name 91.1%                 4  8.8% to 8.9%     name 91.1%  |  type 3.1% masked  |  weather 1.2% masked  |  location 0.9% masked
-          10  get 8.5%                   3  90.7% to 91.1%   weather 25.4% masked  |  find 21.0% masked  |  get 8.5%  |  Paris 6.4% masked
-          12  weather 80.5%              3  19.3% to 19.5%   weather 80.5%  |  temperature 3.1% masked  |  tem 3.0% masked  |  city 2.5% masked
-          13  ", 85.6%                   2  14.2%            ", 85.6%  |  _ 11.4% masked  |  . 0.6% masked  |  - 0.4% masked
-          18  city 19.7%                 4  74.6% to 75.4%   temperature 21.2% masked  |  city 19.7%  |  type 15.8% masked  |  c 4.9%
-          20  ␣" 70.2%                 233  28.7% to 29.0%   ␣" 70.2%  |  ␣{" 24.9% masked  |  ␣{ 2.4% masked  |  {" 0.8% masked
-          22  ", 59.0%               48801  33.0% to 33.1%   ", 59.0%  |  "}, 31.4% masked  |  " 7.6%  |  "} 1.6% masked
-          24  unit 21.6%                 4  77.9% to 78.4%   temperature 25.3% masked  |  type 24.5% masked  |  unit 21.6%  |  units 5.4% masked
-          26  ␣" 58.3%                 162  40.7% to 41.0%   ␣" 58.3%  |  ␣{" 37.6% masked  |  ␣{ 1.4% masked  |  ␣[" 0.9% masked
-          27  c 65.8%                    6  32.7% to 33.3%   c 65.8%  |  temperature 8.8% masked  |  C 8.5% masked  |  ° 2.9% masked
-          29  "} 9.4%                    2  81.6%            ", 49.3% masked  |  "}, 31.8% masked  |  "} 9.4%  |  " 9.0%
-          30  } 36.8%                    1  63.2%            }, 59.3% masked  |  } 36.8%  |  }} 2.3% masked  |  ," 0.5% masked
-          31  ⏎ 66.7%                    1  33.3%            ⏎ 66.7%  |  <|im_end|> 32.9% masked  |  ␣⏎ 0.1% masked  |  ⏎⏎ 0.1% masked
+           8  name 91.1%                 4  8.8% to 8.9%     name 91.1%  |  type 3.1% masked  |  weather 1.2% masked  |  location 0.9% masked
+          11  get 8.5%                   3  90.7% to 91.1%   weather 25.4% masked  |  find 21.0% masked  |  get 8.5%  |  Paris 6.4% masked
+          13  weather 80.5%              3  19.3% to 19.5%   weather 80.5%  |  temperature 3.1% masked  |  tem 3.0% masked  |  city 2.5% masked
+          14  ", 85.6%                   2  14.2%            ", 85.6%  |  _ 11.4% masked  |  . 0.6% masked  |  - 0.4% masked
+          19  city 19.7%                 4  74.6% to 75.4%   temperature 21.2% masked  |  city 19.7%  |  type 15.8% masked  |  c 4.9%
+          21  ␣" 70.2%                 233  28.7% to 29.0%   ␣" 70.2%  |  ␣{" 24.9% masked  |  ␣{ 2.4% masked  |  {" 0.8% masked
+          23  ", 59.0%               48801  33.0% to 33.1%   ", 59.0%  |  "}, 31.4% masked  |  " 7.6%  |  "} 1.6% masked
+          25  unit 21.6%                 4  77.9% to 78.4%   temperature 25.3% masked  |  type 24.5% masked  |  unit 21.6%  |  units 5.4% masked
+          27  ␣" 58.3%                 162  40.7% to 41.0%   ␣" 58.3%  |  ␣{" 37.6% masked  |  ␣{ 1.4% masked  |  ␣[" 0.9% masked
+          28  c 65.8%                    6  32.7% to 33.3%   c 65.8%  |  temperature 8.8% masked  |  C 8.5% masked  |  ° 2.9% masked
+          30  "} 9.4%                    2  81.6%            ", 49.3% masked  |  "}, 31.8% masked  |  "} 9.4%  |  " 9.0%
+          31  } 36.8%                    1  63.2%            }, 59.3% masked  |  } 36.8%  |  }} 2.3% masked  |  ," 0.5% masked
+          32  ⏎ 66.7%                    1  33.3%            ⏎ 66.7%  |  <|im_end|> 32.9% masked  |  ␣⏎ 0.1% masked  |  ⏎⏎ 0.1% masked
     "#]].assert_eq(&untimed.collect::<String>());
 }
 
@@ -223,6 +223,19 @@ fn the_saved_case_traces_each_arm() {
     let trace: Value = printed(maskscope("trace").arg(&file).arg("--json"), 1).0.parse().unwrap();
     let verdicts: Vec<_> = trace["outputs"].as_array().unwrap().iter().map(|output| &output["verdict"]).collect();
     assert_eq!(verdicts, ["rejected", "accepted", "rejected"]);
+}
+
+#[test]
+fn a_request_without_messages_takes_one_from_the_command() {
+    let mut case: Value =
+        fs::read_to_string(repository("tests/live/cases/off-by-default.json")).unwrap().parse().unwrap();
+    let question = case["request"]["messages"].take()[0]["content"].as_str().unwrap().to_owned();
+    let (server, file) = (Server::replay(), scratch("no-messages").join("case.json"));
+    fs::write(&file, case.to_string()).unwrap();
+    assert!(printed(&mut command_on(&server, &file), 2).1.contains("no `messages`"));
+    assert!(
+        printed(command_on(&server, &file).args(["--message", &question]), 1).0.contains("Constrained: valid call")
+    );
 }
 
 #[test]

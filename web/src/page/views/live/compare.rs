@@ -14,6 +14,7 @@ use crate::ui::counted;
 
 pub(super) fn draw(app: App, live: Live) -> AnyView {
     let fields = vec![
+        field("Message to add", "live-message", "none", live.message),
         field("Samples", "", "1", live.samples),
         field("Temperature", "", "auto", live.temperature),
         field("Seed", "", "0", live.seed),
@@ -50,13 +51,14 @@ fn options(app: App, live: Live) -> Result<Options, Fault> {
     let temperature = match live.temperature.read_untracked().trim() {
         "" => None,
         text => Some(
-            serde_json::from_str(&text.replace(',', "."))
-                .or_else(|_| serde_json::from_str(&format!("0{text}")))
+            text.replace(',', ".")
+                .parse()
                 .map_err(|_| refuse("The temperature is unusable.", "Give a number such as 0.7."))?,
         ),
     };
     let defaults = Options::default();
     Ok(Options {
+        message: Some(live.message.get_untracked()),
         temperature,
         samples: number(live.samples, "number of samples", 1..=MAX_SAMPLES)?.unwrap_or(defaults.samples),
         seed: number(live.seed, "seed", 0..=u32::MAX)?.map_or(defaults.seed, i64::from),
@@ -115,16 +117,16 @@ fn picker(live: Live, comparison: &Comparison) -> Option<AnyView> {
 
 fn sample(app: App, comparison: &Comparison, sample: &Sample) -> AnyView {
     let tone = match sample.serving {
-        Serving::Constrained => "live-note good",
-        Serving::Unknown => "live-note muted",
-        _ => "live-note warn",
+        Serving::Constrained => "live-note live-serving good",
+        Serving::Unknown => "live-note live-serving muted",
+        _ => "live-note live-serving warn",
     };
     view! {
         <div class=tone data-testid="live-serving">
             <strong>{prose(sample.serving.headline())}</strong> {prose(&sample.serving_evidence)}
         </div>
-        <div class="live-arms">{sample.arms.iter().map(|each| arm::draw(app, comparison, each)).collect_view()}</div>
         <div class="live-parting" data-testid="live-parting">{prose(sample.parting_text())}</div>
+        <div class="live-arms">{sample.arms.iter().map(|each| arm::draw(app, comparison, each)).collect_view()}</div>
         {(!sample.steps.is_empty()).then(|| steps::draw(sample))}
     }
     .into_any()

@@ -15,12 +15,21 @@ use self::state::{Activity, Field, Live};
 use super::{Place, View};
 use crate::state::{App, app};
 use crate::ui::{Icon, Prose};
+use crate::work::storage::preference;
 
 pub(super) const VIEW: View = View { id: "live", title: "Live", place: Place::Wide, start, draw };
 
 fn start(app: App) {
     let live = Live::default();
     provide_context(live);
+    // This is the address as the client cleaned it, so it holds no password.
+    let remembered = preference::<String>("live-url");
+    live.url.set(remembered.get_untracked().unwrap_or_default());
+    Effect::new(move || {
+        if let Some(server) = &*live.server.read() {
+            remembered.set(Some(server.url.clone()));
+        }
+    });
     // The verdict on a tokenizer is void once there is another.
     let tokenizer = Memo::new(move |_| (app.tokenizer.name.get(), app.tokenizer.is_working()));
     Effect::new(move || {
@@ -85,8 +94,7 @@ fn connection(app: App, live: Live) -> AnyView {
             {field("Time-out, s", "", "300", live.timeout)}
             <button class="button" disabled=move || live.is_busy()>"Connect"</button>
         </form>
-        {server}
-        {tokenizer}
+        <div class="live-row" hidden=move || live.server.read().is_none()>{server} {tokenizer}</div>
     }
     .into_any()
 }

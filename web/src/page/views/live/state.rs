@@ -25,7 +25,7 @@ pub(super) enum Activity {
     Evaluating,
 }
 
-/// Nothing here is stored or put in a link, least of all the key.
+/// Only the address is remembered, and nothing here is put in a link.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Live {
     pub url: Field,
@@ -40,6 +40,7 @@ pub(super) struct Live {
     pub fault: RwSignal<Option<Fault>>,
     pub shows_suite: RwSignal<bool>,
 
+    pub message: Field,
     pub samples: Field,
     pub temperature: Field,
     pub seed: Field,
@@ -111,7 +112,10 @@ impl Live {
 
     fn apply(self, app: App, event: Event) {
         match event {
-            Event::Connected(server) => self.server.set(Some(server)),
+            Event::Connected(server, model) => {
+                self.model.set(model);
+                self.server.set(Some(server));
+            }
             Event::TokenizerChecked(check, better) => self.tokenizer_check.set(Some((check, better))),
             Event::Streamed(progress) => {
                 let mut streamed = self.streamed.write();

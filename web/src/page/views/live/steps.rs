@@ -7,10 +7,10 @@ use maskscope_live::percent;
 use super::{prose, row, table};
 use crate::ui::grouped;
 
-const HEADINGS: [&str; 5] = ["Token", "Wrote", "Allowed", "Probability removed", "The model wanted"];
+const HEADINGS: [&str; 5] = ["Step", "Wrote", "Allowed", "Probability removed", "The model wanted"];
 
 /// Rarer tokens wait behind "more".
-const LIKELY: usize = 4;
+const LIKELY: usize = 3;
 
 pub(super) fn draw(sample: &Sample) -> AnyView {
     let steps = sample.steps.clone();
@@ -40,7 +40,7 @@ fn step_row(index: usize, step: &Step) -> AnyView {
     });
     let why = step.overruled.as_deref().map(prose);
     let cells = vec![
-        index.to_string().into_any(),
+        (index + 1).to_string().into_any(),
         token(&step.written),
         grouped(step.allowed).into_any(),
         view! { <span class="live-bar removed" style=bar></span> {step.removed.to_string()} }.into_any(),

@@ -11,7 +11,7 @@ use super::state::{Activity, Live, number};
 use super::{badge, button, controls, field, prose, raw_text, row, table};
 use crate::glue;
 use crate::state::App;
-use crate::ui::{FileButton, Icon, counted, sentence};
+use crate::ui::{FileButton, Icon, counted};
 
 /// A file crosses to the worker whole, so larger ones are for the command.
 const MAX_FILE_MEGABYTES: u32 = 64;
@@ -114,6 +114,7 @@ fn report(app: App, live: Live, report: &Report) -> AnyView {
     let metrics = report.tables.iter().filter(|(_, rows)| !rows.is_empty()).map(|(title, rows)| {
         table("live-metrics", &[title, "Count", "Rate", "95% interval"], rows.iter().map(metric_row).collect())
     });
+    let remarks = report.remarks.iter().map(|remark| view! { <li>{prose(remark)}</li> });
     let failed = (report.failed_count > 0).then(|| {
         let cut = if report.failed.len() < report.failed_count { "; the result file has them all" } else { "" };
         let heading = format!("{} did not pass{cut}", counted(report.failed_count, "request"));
@@ -123,7 +124,7 @@ fn report(app: App, live: Live, report: &Report) -> AnyView {
     });
     view! {
         <div class="live-row" data-testid="live-outcome">{outcome} <h3>{report.title.clone()}</h3></div>
-        <div data-testid="live-remarks">{report.remarks.iter().map(|remark| prose(&sentence(remark))).collect_view()}</div>
+        <ul class="live-remarks" data-testid="live-remarks">{remarks.collect_view()}</ul>
         <div class="live-row">{actions(app, live, report)}</div>
         {metrics.collect_view()}
         {failed}
