@@ -19,7 +19,7 @@ test("a link restores the case, the step and the view", async ({ playground, pag
   await playground.setRequest(`// as typed\n${JSON.stringify([WEATHER])}`);
   await playground.choose("vLLM", "0.31");
   await playground.openTab(/Output 2/);
-  await playground.openTab("Grammar");
+  await playground.openTab(/^Grammar/);
   await playground.token(7).click();
   const [link, text, mask] = [await playground.link(), await playground.requestText(), await playground.mask()];
   expect(JSON.parse(maskscope("trace", link, "--json", "--tokenizer", "bytes")).outputs[1].verdict).toBe("rejected");

@@ -95,7 +95,10 @@ fn warnings(overview: &Overview) -> AnyView {
     let rejection = overview.error.clone().map(|error| {
         let text =
             if overview.summary.contains(error.message.trim_end_matches('.')) { String::new() } else { error.message };
-        let says = error.server_says.map(|says| format!(" The client sees only `{says}`."));
+        let says = error
+            .server_says
+            .filter(|says| !overview.summary.contains(says))
+            .map(|says| format!(" The client sees only `{says}`."));
         let text = text + &says.unwrap_or_default();
         (!text.is_empty()).then(|| banner("bad", note(Note { text, pointer: Some(error.pointer) })))
     });
