@@ -78,8 +78,8 @@ def main() -> None:
     vocab_size, samples = plan["vocab_size"], plan["samples"]
     store = torch.frombuffer(bytearray(sys.stdin.buffer.read()), dtype=torch.int32).view(-1, (vocab_size + 31) // 32)
     mixed = [run for run in plan["runs"] if run["masks"] == "mix"]
-    # Once torch.argmax has run, every launch in the process takes 0.3 us longer, so it comes last. The fill comes
-    # just before it: where that equals the benchmark's own, both processes pay the same for a launch.
+    # Some PyTorch calls, torch.argmax for one, make every later launch in the process about 0.4 us slower, so that
+    # comes last. The fill, beside the benchmark's own, shows what gap the other stages were timed with.
     passes = [(plan["runs"], ["apply"]), (mixed, ["upload_apply", "fill"]), (mixed, ["apply_select"])]
     results = [
         result for runs, stages in passes for run in runs for result in measure(run, stages, store, vocab_size, samples)
