@@ -6,7 +6,6 @@ import re
 from typing import Any
 
 import xgrammar as xgr
-
 from cases import Case
 
 # Every byte, then tokens that straddle the parts of a grammar, then the stop token.
@@ -58,6 +57,7 @@ class Reference:
                 choices = (json.dumps(choice, ensure_ascii=False) for choice in source)
                 return self.compiler.compile_grammar("root ::= " + " | ".join(choices))
             case "lark":
+                xgr.Grammar.from_lark(source)  # vLLM first checks it without a tokenizer
                 return self.compiler.compile_lark(source)
         return self.compiler.compile_grammar(source)
 

@@ -145,10 +145,6 @@ impl Builder {
         self.rulings.truncate(mark.rulings);
     }
 
-    pub(crate) fn is_used(&self, id: ExprId) -> bool {
-        self.exprs.iter().any(|expr| expr.children().any(|child| child == id))
-    }
-
     pub(crate) fn role(&self, id: ExprId) -> Role {
         self.origins[id.index()].role
     }

@@ -50,8 +50,14 @@ impl Attributes {
         }
     }
 
-    /// Restricts a rule, once every rule that it uses is defined.
-    pub(crate) fn apply(self, builder: &mut Builder, rule: ExprId) -> Result<(), Fault> {
+    /// Restricts the rules that `root` uses, once all are defined. XGrammar drops the others unchecked.
+    pub(crate) fn apply_all(builder: &mut Builder, root: ExprId, rules: Vec<(ExprId, Self)>) -> Result<(), Fault> {
+        let used = builder.inside(root, false);
+        let mut rules = rules.into_iter().filter(|(rule, _)| *rule == root || used.contains(rule));
+        rules.try_for_each(|(rule, attributes)| attributes.apply(builder, rule))
+    }
+
+    fn apply(self, builder: &mut Builder, rule: ExprId) -> Result<(), Fault> {
         builder.token_budgets.extend(self.max_tokens.map(|max| (rule, max.try_into().unwrap_or(u32::MAX))));
         if let (true, &Expr::Rule { body, .. }) = (self.lazy || self.max_chars.is_some(), builder.expr(rule)) {
             let fits = !self.lazy || builder.role(body) == Role::Regex || is_flat(builder, body, true, 0);

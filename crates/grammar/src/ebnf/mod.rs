@@ -80,10 +80,7 @@ impl<'a> Parser<'a, '_> {
             return Err(Fault::at(named.first_use, format!("the rule `{name}` is not defined")));
         }
         let root = self.rules.get("root").ok_or_else(|| Fault::at(0, "there is no rule named `root`"))?.rule;
-        for (rule, attributes) in restricted {
-            attributes.apply(self.builder, rule)?;
-        }
-        Ok(root)
+        Attributes::apply_all(self.builder, root, restricted).map(|()| root)
     }
 
     fn definition(&mut self) -> Result<(ExprId, Attributes), Fault> {

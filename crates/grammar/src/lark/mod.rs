@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use self::tree::{Definition, Document, Node, Shape};
 use crate::builder::{Builder, EMPTY, PART};
+use crate::ebnf::Attributes;
 use crate::error::{Failure, Fault};
 use crate::expr::ExprId;
 use crate::origin::{Place, Role};
@@ -76,7 +77,7 @@ impl<'d> Compiler<'d, '_> {
             };
             self.builder.define(rule, body);
         }
-        restricted.into_iter().try_for_each(|(rule, attributes)| attributes.apply(self.builder, rule))
+        Attributes::apply_all(self.builder, self.rules["start"].0, restricted)
     }
 
     fn plain_body(&mut self, definition: &Definition) -> Result<ExprId, Fault> {

@@ -75,7 +75,7 @@ pub(super) fn tokens(cursor: &mut Cursor) -> Result<Shape<'static>, Fault> {
         return Ok(Shape::Tokens { listed: vec![TokenName::Text(format!("{written}>").into())], negated: false });
     };
     if ids == "*" {
-        return Err(Fault { offset: Some(start), ..Fault::not_modelled("`<[*]>` when it is given a tokenizer") });
+        return Err(Fault::at(start, "`<[*]>` needs a tokenizer, and the grammar is checked without one"));
     }
     let mut listed = Vec::new();
     for run in ids.strip_prefix('^').unwrap_or(ids).split(',') {

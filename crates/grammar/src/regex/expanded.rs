@@ -127,6 +127,12 @@ fn escaped_char(cursor: &mut Cursor, start: usize) -> Result<u32, Fault> {
         let value = cursor.hex_run().filter(|_| cursor.at - digits <= 6 && cursor.eat("}"));
         return value.ok_or_else(|| Fault::at(start, "`\\u{` needs one to six hex digits and a `}`"));
     }
+    if cursor.eat("x") {
+        // Only a character's low byte is looked at, so the Cyrillic `а`, U+0430, is the digit 0.
+        let digit = |char: char| char::from(u32::from(char) as u8).to_digit(16);
+        let digits = cursor.take_while(|char| digit(char).is_some()).chars().filter_map(digit);
+        return Ok(digits.reduce(|value, digit| value << 4 | digit).unwrap_or('x'.into()));
+    }
     if cursor.eat("c") {
         let letter = cursor.next().filter(char::is_ascii_alphabetic);
         return letter.map(|letter| u32::from(letter) % 32).ok_or_else(|| Fault::at(start, "`\\c` needs a letter"));

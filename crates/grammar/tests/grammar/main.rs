@@ -4,6 +4,7 @@ mod fates;
 mod limits;
 mod origins;
 mod probe;
+mod quirks;
 mod recorded;
 mod refusals;
 
