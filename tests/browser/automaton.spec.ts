@@ -55,7 +55,7 @@ test("a tool opens to its properties and a property to its states, by mouse or k
   await playground.page.emulateMedia({ colorScheme: "dark" });
   await playground.expectAccessible();
 
-  await playground.openTab("Grammar");
+  await playground.openTab(/^Grammar/);
   await playground.openTab("Automaton");
   await expect(current(playground)).toHaveText("5");
   await playground.click("Show the phases alone");

@@ -10,7 +10,7 @@ pub enum Error {
     NoMasks(String),
     #[error("there is no XGrammar grammar to show. {0}")]
     NoGrammar(String),
-    #[error("token {step} is masked or ends the output, so no step follows it")]
+    #[error("the token of step {} is masked or ends the output, so no step follows it", step + 1)]
     PastTheEnd { step: usize },
     #[error("{0}")]
     Limit(String),

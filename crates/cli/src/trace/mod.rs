@@ -3,6 +3,7 @@
 mod readable;
 
 use std::io::Write;
+use std::num::NonZeroUsize;
 
 use annotate_snippets::Level;
 use anyhow::{Context, Result};
@@ -40,9 +41,9 @@ pub(crate) struct Args {
     #[arg(long, conflicts_with = "json")]
     steps: bool,
 
-    /// Show the mask at this step, counted from 0
+    /// Show the mask at this step, counted from 1
     #[arg(long, value_name = "STEP", conflicts_with = "json")]
-    at: Option<usize>,
+    at: Option<NonZeroUsize>,
 
     /// Say why a token, given as its text or as #ID, is allowed or masked at --at, or else at the last step
     #[arg(long, value_name = "TOKEN", conflicts_with = "json", allow_hyphen_values = true)]

@@ -1,6 +1,7 @@
-//! A trace for people: the verdicts, and each refusal beside its cause.
+//! A trace for people: the verdicts, and each refusal beside its cause. As in the playground, steps count from 1.
 
 use std::io::Write;
+use std::num::NonZeroUsize;
 
 use annotate_snippets::Level;
 use anyhow::{Result, ensure};
@@ -99,7 +100,9 @@ impl<W: Write> Printer<'_, W> {
         let unit = if trace.token_ids.len() == 1 { "token" } else { "tokens" };
         writeln!(self.out, "{BOLD}{title}{BOLD:#} ({length} {unit}): {style}{}{style:#}", verdicts(trace))?;
         match trace.gate {
-            Some(Gate::StartsAt(step)) => writeln!(self.out, "  The grammar starts at step {step}, after reasoning.")?,
+            Some(Gate::StartsAt(step)) => {
+                writeln!(self.out, "  The grammar starts at step {}, after reasoning.", step + 1)?
+            }
             Some(Gate::NeverStarts) => writeln!(self.out, "  Reasoning never ended, so the grammar never started.")?,
             None => {}
         }
@@ -125,7 +128,7 @@ impl<W: Write> Printer<'_, W> {
         let token = &explanation.token;
         let (level, span, label) = match (trace.refused_span.clone(), trace.refused_step()) {
             (Some(span), Some(step)) => {
-                (Level::ERROR, span, format!("step {step} masks token #{} `{}`", token.id.0, token.display))
+                (Level::ERROR, span, format!("step {} masks token #{} `{}`", step + 1, token.id.0, token.display))
             }
             _ => (Level::WARNING, trace.text.len()..trace.text.len(), "the output ends here".to_owned()),
         };
@@ -153,7 +156,8 @@ impl<W: Write> Printer<'_, W> {
             };
             let (allowed, forced) =
                 (HumanCount(step.allowed.into()).to_string(), if step.forced { "forced" } else { "" });
-            let row = format!("{index:>6} {allowed:>9} {DIM}{forced:<6}{DIM:#}  {id:>7}  {:<24} {part}", escape(&text));
+            let row =
+                format!("{:>6} {allowed:>9} {DIM}{forced:<6}{DIM:#}  {id:>7}  {:<24} {part}", index + 1, escape(&text));
             writeln!(self.out, "{}", row.trim_end())?;
         }
         Ok(())
@@ -164,10 +168,10 @@ impl<W: Write> Printer<'_, W> {
         if self.args.at.is_none() && self.args.why.is_empty() {
             return Ok(());
         }
-        let last = trace.steps.len().saturating_sub(1);
-        let step = self.args.at.unwrap_or(last);
+        let last = trace.steps.len().max(1);
+        let step = self.args.at.map_or(last, NonZeroUsize::get);
         ensure!(step <= last, "--at {step}: this output's last step is {last}");
-        let prefix = &trace.token_ids[..step];
+        let prefix = &trace.token_ids[..step - 1];
         self.mask(session, prefix)?;
         for name in &self.args.why {
             let why = session.why(prefix, named_token(session, name)?)?;
@@ -181,7 +185,7 @@ impl<W: Write> Printer<'_, W> {
     fn mask(&mut self, session: &mut Session, prefix: &[TokenId]) -> Result<()> {
         let (view, mask) = (session.step(prefix)?, session.mask(prefix)?);
         let (allowed, size) = (HumanCount(mask.allowed.into()), HumanCount(mask.size as u64));
-        writeln!(self.out, "{BOLD}step {}{BOLD:#}: {allowed} of {size} tokens allowed", prefix.len())?;
+        writeln!(self.out, "{BOLD}step {}{BOLD:#}: {allowed} of {size} tokens allowed", prefix.len() + 1)?;
         let page = session.tokens(prefix, &TokenQuery { limit: LISTED_TOKENS, ..TokenQuery::default() })?;
         let more = (page.total > page.rows.len()).then(|| "…".to_owned());
         let groups = mask.groups.iter().filter(|count| count.allowed > 0);

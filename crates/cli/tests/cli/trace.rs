@@ -28,7 +28,7 @@ fn a_refusal_is_shown_beside_its_cause() {
           --> output 2:2:40
            |
          2 | {"name": "get_weather", "arguments": {"city_name": "Oslo"}}
-           |                                        ^ step 41 masks token #99 `c`
+           |                                        ^ step 42 masks token #99 `c`
            |
           ::: case.json:11:13
            |
@@ -44,7 +44,7 @@ fn a_refusal_is_shown_beside_its_cause() {
 fn steps_masks_and_reasons_come_on_request() {
     let sandbox = Sandbox::with_case(&json!({"request": {"structured_outputs": {"choice": ["ab", "ac"]}}}));
     let outcome =
-        sandbox.run(&["trace", "case.json", "-o", "ab", "--steps", "--at", "1", "--why", "c", "--why", "#256"]);
+        sandbox.run(&["trace", "case.json", "-o", "ab", "--steps", "--at", "2", "--why", "c", "--why", "#256"]);
     assert_eq!(outcome.status, 0);
     expect![[r#"
         case.json: a Maskscope case; tokenizer bytes (257 tokens); backend xgrammar
@@ -54,10 +54,10 @@ fn steps_masks_and_reasons_come_on_request() {
 
         output 1 (2 tokens): accepted; nothing for a schema to check
           step   allowed              id  token                    read as
-             0         1 forced       97  a                        answer
-             1         2              98  b                        answer
-             2         1 forced
-        step 1: 2 of 257 tokens allowed
+             1         1 forced       97  a                        answer
+             2         2              98  b                        answer
+             3         1 forced
+        step 2: 2 of 257 tokens allowed
           inside    answer
           expected  `b`, `c`
           groups    2 letters
