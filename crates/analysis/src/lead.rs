@@ -12,6 +12,10 @@ use crate::{Frame, Origin, pointer};
 
 const MAX_LEADS: usize = 500;
 
+/// Of a very deep stack only the two ends are kept, or naming every token would take time by the square of its depth.
+const OUTER_PIECES: usize = 256;
+const INNER_PIECES: usize = 64;
+
 pub(crate) const FREE_TEXT: &str = "free text";
 
 /// An [`Expectation`] beside the source map.
@@ -34,7 +38,15 @@ impl Source {
     }
 
     pub(crate) fn all_leads(&self, automaton: &Automaton, state: State) -> Vec<Lead<'_>> {
-        automaton.expected(state).into_iter().map(|next| Lead { source: self, next }).collect()
+        let lead = |mut next: Expectation| {
+            if next.stack.len() > OUTER_PIECES + INNER_PIECES {
+                let middle = OUTER_PIECES..next.stack.len() - INNER_PIECES;
+                next.stack.drain(middle.clone());
+                next.progress.drain(middle);
+            }
+            Lead { source: self, next }
+        };
+        automaton.expected(state).into_iter().map(lead).collect()
     }
 
     /// The leads that read `byte`, the most telling first.

@@ -108,7 +108,7 @@ impl Source {
             Role::Property => {
                 // vLLM's generic JSON shape has properties of its own around the arguments.
                 let is_envelope = self.decision().json_fallback
-                    && !self.request_pointer(expr).is_some_and(|pointer| pointer::property(&pointer).is_some());
+                    && self.request_pointer(expr).is_none_or(|pointer| pointer::property(&pointer).is_none());
                 pointer::steps(&self.grammar.pointer(expr)?).next_back().filter(|_| !is_envelope)
             }
             // For GLM, vLLM spells a property out as a sequence of its own.

@@ -20,11 +20,14 @@ struct Spot {
     in_states: bool,
 }
 
+/// Nodes, each with one of its pieces.
+type Candidates<'a> = Vec<(usize, &'a Piece)>;
+
 pub(super) struct Walk<'a> {
     outline: &'a Outline,
     graph: &'a Graph,
     /// By the open node around them, the nodes that stand for a piece.
-    nodes: FxHashMap<(Option<usize>, ExprId), Vec<(usize, &'a Piece)>>,
+    nodes: FxHashMap<(Option<usize>, ExprId), Candidates<'a>>,
     edges_from: Vec<Vec<usize>>,
     spots: FxHashMap<(State, u8), Option<Spot>>,
     here: usize,
