@@ -249,7 +249,7 @@ fn second_engine(
     let additional_properties = server.config().disable_additional_properties != Some(true);
     let binding = GuidanceBinding { vocabulary, size, stop_tokens, additional_properties };
     guidance.compile(guidance_source(constraint), binding).map(Engine::Guidance).unwrap_or_else(|error| {
-        let notice = format!("llguidance gives no masks here: {error}");
+        let notice = format!("llguidance gives no masks here: {error}.");
         overview.warn(&notice);
         Engine::Absent(notice)
     })

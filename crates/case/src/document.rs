@@ -46,7 +46,8 @@ impl Document {
     /// Reads one case file, or a text in any other [`Form`].
     pub fn parse(text: &str) -> Result<Self, ReadError> {
         check_size(text)?;
-        read(text).map_err(|fault| fault.within(text))
+        let plain = syntax::with_line_feeds(text);
+        read(&plain).map(|document| Self { text: text.to_owned(), ..document }).map_err(|fault| fault.within(&plain))
     }
 
     /// The text as it was given; for a file of JSON Lines, this case's line. Every span counts its bytes.
@@ -95,7 +96,7 @@ impl Document {
 
     /// The line and column of byte `offset`, counting the lines of a JSON Lines file before this case.
     pub fn position(&self, offset: usize) -> Position {
-        let position = Position::of(&self.text, offset);
+        let position = Position::of(&syntax::with_line_feeds(&self.text), offset);
         Position { line: position.line + self.lines_before, ..position }
     }
 
@@ -115,15 +116,16 @@ impl Document {
     }
 }
 
+/// The document, less its copy of the text.
 fn read(text: &str) -> Result<Document, Fault> {
     let span = syntax::unwrap(text);
     if Permalink::is_link(&text[span.clone()]) {
         return Err(Fault::new(span, "this is a link; open it in the browser's address bar"));
     }
-    let Some(script) = shell::read(text, &span)? else { return from_tree(text, syntax::parse_part(text, &span)?) };
+    let Some(script) = shell::read(text, &span)? else { return from_tree(syntax::parse_part(text, &span)?) };
     let mut document = match script.body {
-        Some(body) => Document { form: Form::Curl, quoting: Some(body.quoting), ..from_tree(text, body.root)? },
-        None => Document { form: Form::ServeCommand, ..from_tree(text, Node::implied_object(&span, []))? },
+        Some(body) => Document { form: Form::Curl, quoting: Some(body.quoting), ..from_tree(body.root)? },
+        None => Document { form: Form::ServeCommand, ..from_tree(Node::implied_object(&span, []))? },
     };
     if let Some(settings) = script.settings {
         document.case.server = settings.server;
@@ -132,14 +134,14 @@ fn read(text: &str) -> Result<Document, Fault> {
     Ok(document)
 }
 
-fn from_tree(text: &str, tree: Node) -> Result<Document, Fault> {
+fn from_tree(tree: Node) -> Result<Document, Fault> {
     let root = tree.span.clone();
     let (form, case, request) = if form::is_case(&tree) {
         Case::read(tree).map(|(case, request)| (Form::Case, case, request))?
     } else {
         form::normalize(tree).map(|(form, request)| (form, Case::new(request.to_value()), request))?
     };
-    Ok(Document { text: text.to_owned(), lines_before: 0, form, case, request, root, quoting: None })
+    Ok(Document { text: String::new(), lines_before: 0, form, case, request, root, quoting: None })
 }
 
 pub(crate) fn check_size(text: &str) -> Result<(), ReadError> {

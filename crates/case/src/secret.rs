@@ -18,10 +18,11 @@ pub fn redact(text: &str) -> String {
 }
 
 fn without_credential_words(text: &str) -> String {
-    let span = syntax::unwrap(text);
+    let plain = syntax::with_line_feeds(text);
+    let span = syntax::unwrap(&plain);
     let (mut result, mut copied) = (String::new(), 0);
     if !text[span.clone()].starts_with(['{', '[']) {
-        for (word, cleaned) in shell::secrets(text, &span) {
+        for (word, cleaned) in shell::secrets(&plain, &span) {
             result.extend([&text[copied..word.start], &cleaned]);
             copied = word.end;
         }
@@ -80,10 +81,7 @@ pub(crate) fn is_secret_name(name: &str) -> bool {
 /// The secret that the word in `name` introduces.
 fn secret_after(text: &str, name: Span) -> Option<Span> {
     let (before, word, after) = (&text[..name.start], &text[name.clone()], &text[name.end..]);
-    let span_of = |part: &str| {
-        let start = part.as_ptr().addr() - text.as_ptr().addr();
-        start..start + part.len()
-    };
+    let span_of = |part| syntax::span_in(text, part);
     if let Some(address) = after.strip_prefix("://") {
         return until(address, "/\"' \n\r\\").rsplit_once('@').map(|(user, _)| span_of(user));
     }

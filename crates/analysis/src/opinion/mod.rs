@@ -159,7 +159,7 @@ fn summary(constraint: &Constraint, xgrammar: &Opinion, llguidance: &Opinion, di
             let leaky: Vec<_> =
                 [Side::Xgrammar, Side::Llguidance].into_iter().filter(|side| leaks(*side) > 0).collect();
             let named =
-                leaky.iter().map(|side| format!(" In {}, {} allows what is not valid.", leaks(*side), side.name()));
+                leaky.iter().map(|side| format!(" In {} of them, {} allows invalid text.", leaks(*side), side.name()));
             format!(
                 "The engines differ in {}.{}",
                 text::count(differences.len() as u64, "way"),

@@ -2,15 +2,16 @@
 //!
 //! Both engines read the same bytes, breadth first. Where their next bytes differ, the engine that goes on finishes
 //! the text, and JSON Schema says who is right. llguidance shows no states, so a place is told apart by XGrammar's
-//! expectations together with llguidance's mask, and is visited a few times at most.
+//! expectations together with llguidance's mask.
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use maskscope_matcher::{Mask, State};
+use maskscope_grammar::{Expr, ExprId, Grammar};
+use maskscope_matcher::{Expectation, Mask, State};
 use maskscope_serving::Constraint;
 use maskscope_vocab::TokenId;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use serde_json::Value;
 
 use super::{Difference, Pair, Side, Subject};
@@ -18,7 +19,9 @@ use crate::cursor::Engine;
 use crate::{Error, Schema, Session, Violation, text};
 
 const MAX_PLACES: usize = 3_000;
-const MAX_VISITS: usize = 2;
+/// Later rounds of a repetition, and deeper levels of a recursion, count as the same place.
+const MAX_ROUNDS: u32 = 3;
+const MAX_RECURSION: usize = 2;
 const MAX_FORKS_AT_A_PLACE: usize = 3;
 const MAX_WITNESSES: usize = 120;
 const MAX_DIFFERENCES: usize = 24;
@@ -68,17 +71,16 @@ fn forks(pair: &mut Pair) -> Result<Vec<Fork>, Error> {
         return Ok(Vec::new());
     };
     let mut queue: VecDeque<(Vec<TokenId>, State)> = VecDeque::from([(Vec::new(), start)]);
-    let mut visits = FxHashMap::<_, usize>::default();
+    let mut visited = FxHashSet::default();
     let (mut forks, mut kinds) = (Vec::new(), FxHashSet::default());
     for _ in 0..MAX_PLACES {
         let Some((prefix, state)) = queue.pop_front() else { break };
+        let expected = automaton.expected(state);
+        let Some(place) = place_of(automaton.grammar(), &expected) else { continue };
+        let pieces: Vec<_> = expected.iter().map(|next| next.expr).collect();
         let mut words = vec![0; size.div_ceil(32)];
         engine.fill_mask(&prefix, &mut words).map_err(Error::Guidance)?;
-        let expected: Vec<_> = automaton.expected(state).iter().map(|next| (next.expr, next.offset)).collect();
-        let pieces: Vec<_> = expected.iter().map(|(expr, _)| *expr).collect();
-        let visited = visits.entry((expected, words.clone())).or_default();
-        *visited += 1;
-        if *visited > MAX_VISITS {
+        if !visited.insert((place, words.clone())) {
             continue;
         }
         let mask = Mask::from_words(words, size);
@@ -90,10 +92,10 @@ fn forks(pair: &mut Pair) -> Result<Vec<Fork>, Error> {
             if by_xgrammar != mask.contains(next.map_or(stop, |byte| TokenId(byte.into()))) {
                 let side = if by_xgrammar { Side::Xgrammar } else { Side::Llguidance };
                 // Whitespace differs in the same way everywhere, and one example says so.
-                let place =
+                let site =
                     if next.is_some_and(|byte| byte.is_ascii_whitespace()) { Vec::new() } else { pieces.clone() };
                 let here = forks[known..].iter().filter(|fork: &&Fork| fork.side == side).count();
-                if kinds.insert((side, describe(next), place)) && here < MAX_FORKS_AT_A_PLACE {
+                if kinds.insert((side, describe(next), site)) && here < MAX_FORKS_AT_A_PLACE {
                     forks.push(Fork { prefix: prefix.clone(), next, side });
                 }
             } else if let Some((target, byte)) =
@@ -111,6 +113,22 @@ fn forks(pair: &mut Pair) -> Result<Vec<Fork>, Error> {
     }
     automaton.check_limits().map_err(|error| Error::Limit(error.to_string()))?;
     Ok(forks)
+}
+
+/// What tells a state apart from others, or `None` if it lies too deep in a recursion to be new.
+fn place_of(grammar: &Grammar, expected: &[Expectation]) -> Option<Vec<(ExprId, u32)>> {
+    let mut place = Vec::new();
+    for next in expected {
+        place.push((next.expr, next.offset as u32));
+        for (&expr, &progress) in next.stack.iter().zip(&next.progress) {
+            if next.stack.iter().filter(|other| **other == expr).count() > MAX_RECURSION {
+                return None;
+            }
+            let is_repeat = matches!(grammar.expr(expr), Expr::Repeat { .. });
+            place.push((expr, if is_repeat { progress.min(MAX_ROUNDS) } else { progress }));
+        }
+    }
+    Some(place)
 }
 
 /// Every byte, in the order in which they make good examples.

@@ -3,6 +3,8 @@
 //! Sixty definitions that each name the next one twice take 2^60 steps. This counts the steps with a memo instead.
 //! It is an upper bound: every branch counts, and every `patternProperties` entry applies to every key.
 
+use std::cell::OnceCell;
+
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
@@ -32,12 +34,14 @@ pub(super) fn check_schema(schema: &Value) -> Result<(), String> {
 
 /// Why validating `instance` would take too much, if it would.
 pub(super) fn check_instance(schema: &Value, instance: &Value) -> Result<(), String> {
+    Estimate { root: schema, named: OnceCell::new(), known: FxHashMap::default() }.steps(schema, instance, 0).map(drop)
+}
+
+fn named(schema: &Value) -> FxHashMap<&str, &Value> {
     let names = nodes(schema).flat_map(|(node, _)| {
         ["$anchor", "$dynamicAnchor", "$id", "id"].map(|keyword| Some((last_name(node.get(keyword)?.as_str()?), node)))
     });
-    Estimate { root: schema, named: names.flatten().collect(), known: FxHashMap::default() }
-        .steps(schema, instance, 0)
-        .map(drop)
+    names.flatten().collect()
 }
 
 /// Every object and array in `value`, with its nesting.
@@ -62,8 +66,8 @@ fn last_name(address: &str) -> &str {
 
 struct Estimate<'a> {
     root: &'a Value,
-    /// Subschemas by their anchor, or by the end of their id.
-    named: FxHashMap<&'a str, &'a Value>,
+    /// Subschemas by their anchor, or by the end of their id. Few schemas need it, and lint validates often.
+    named: OnceCell<FxHashMap<&'a str, &'a Value>>,
     /// The steps for a subschema and a value, by their addresses. A pair in progress counts one.
     known: FxHashMap<(*const Value, *const Value), u64>,
 }
@@ -123,6 +127,6 @@ impl<'a> Estimate<'a> {
         let reference = reference.as_str()?;
         let pointed =
             reference.split_once('#').and_then(|(_, pointer)| self.root.pointer(&pointer.replace("%20", " ")));
-        pointed.or_else(|| self.named.get(last_name(reference)).copied())
+        pointed.or_else(|| self.named.get_or_init(|| named(self.root)).get(last_name(reference)).copied())
     }
 }

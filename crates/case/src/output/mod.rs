@@ -58,10 +58,7 @@ impl Output {
     pub fn parse_token_ids(text: &str) -> Result<Self, ReadError> {
         document::check_size(text)?;
         let words = text[syntax::unwrap(text)].split(|c: char| c.is_whitespace() || ",[]()".contains(c));
-        let id = |word: &str| {
-            let start = word.as_ptr().addr() - text.as_ptr().addr();
-            word.parse().map_err(|_| Fault::new(start..start + word.len(), BAD_ID).within(text))
-        };
+        let id = |word: &str| word.parse().map_err(|_| Fault::new(syntax::span_in(text, word), BAD_ID).within(text));
         words.filter(|word| !word.is_empty()).map(id).collect::<Result<_, _>>().map(Self::TokenIds)
     }
 }

@@ -29,10 +29,7 @@ pub(super) fn events(text: &str, span: &Span) -> Option<Result<Vec<Value>, Fault
         return None;
     }
     let payloads = stream.lines().filter_map(|line| Some(line.trim().strip_prefix("data:")?.trim()));
-    let event = |payload: &str| {
-        let start = payload.as_ptr().addr() - text.as_ptr().addr();
-        syntax::parse_part(text, &(start..start + payload.len())).map(|node| node.to_value())
-    };
+    let event = |payload| syntax::parse_part(text, &syntax::span_in(text, payload)).map(|node| node.to_value());
     Some(payloads.filter(|payload| *payload != "[DONE]").map(event).collect())
 }
 

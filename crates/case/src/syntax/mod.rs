@@ -15,7 +15,7 @@ use jsonc_parser::errors::{ParseError, ParseErrorKind};
 use jsonc_parser::{CollectOptions, ParseOptions};
 use serde_json::Value;
 
-pub(crate) use wrapping::unwrap;
+pub(crate) use wrapping::{span_in, unwrap, with_line_feeds};
 
 use crate::Span;
 use crate::error::{Fault, excerpt};

@@ -1,14 +1,25 @@
 //! Finds the payload in what was copied along with it.
 
+use std::borrow::Cow;
+
 use crate::Span;
+
+/// A text whose lines end in CR alone, with LF in its place. Offsets stay the same.
+pub(crate) fn with_line_feeds(text: &str) -> Cow<'_, str> {
+    if text.contains('\r') && !text.contains('\n') { text.replace('\r', "\n").into() } else { text.into() }
+}
+
+/// Where `part`, a slice of `text`, lies in it.
+pub(crate) fn span_in(text: &str, part: &str) -> Span {
+    let start = part.as_ptr().addr() - text.as_ptr().addr();
+    start..start + part.len()
+}
 
 /// The part of `text` within a byte order mark, a Markdown fence and an assignment such as `tools = …;`.
 pub(crate) fn unwrap(text: &str) -> Span {
     let inner = text.trim_start_matches('\u{feff}').trim();
     let inner = fenced(inner).unwrap_or(inner).trim();
-    let inner = assigned(inner).unwrap_or(inner);
-    let start = inner.as_ptr().addr() - text.as_ptr().addr();
-    start..start + inner.len()
+    span_in(text, assigned(inner).unwrap_or(inner))
 }
 
 /// The first fenced block. Prose may stand around it; a fence inside a JSON string or a command does not count.

@@ -64,6 +64,7 @@ fn other_ways_to_start_the_server() {
 
 #[test]
 fn both_commands_make_one_case() {
+    assert_eq!(request("vllm serve a/b\rcurl h \\\r -d '{\"model\": 1}'\r"), json!({"model": 1}));
     let case = read("vllm serve a/b --tool-call-parser hermes &\ncurl h -d '{\"model\": \"a/b\"}'").into_case();
     assert_eq!((&case.request["model"], &case.server["tool_call_parser"]), (&json!("a/b"), &json!("hermes")));
 }

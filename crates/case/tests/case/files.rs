@@ -62,6 +62,17 @@ fn each_line_has_its_own_result() {
 }
 
 #[test]
+fn several_cases_however_they_are_saved() {
+    let case = r#"{"request": {"model": 1}}"#;
+    for text in
+        [format!("# two\n{case}\n// more\n{case}"), format!("\r{case}\r\r{case}\r"), format!("[\n{case},\n\n{case}]")]
+    {
+        let lines: Vec<_> = read_cases(&text).unwrap().into_iter().map(|case| case.unwrap().position(0).line).collect();
+        assert_eq!(lines, [2, 4], "{text}");
+    }
+}
+
+#[test]
 fn lines_that_all_fail_are_still_lines() {
     let deep = format!("{{\"request\": {}{}}}\n", "[".repeat(5_000), "]".repeat(5_000));
     let cases = read_cases(&deep.repeat(2)).unwrap();

@@ -2,6 +2,10 @@
 
 mod drawing;
 mod hub;
+mod limits;
+mod link;
 mod live;
+mod mutation;
+mod opinion;
 mod support;
 mod trace;

@@ -6,7 +6,7 @@ use maskscope_web::queries::opinion::{Compare, Subjects};
 
 use super::{Place, View};
 use crate::state::app;
-use crate::ui::{PointerLink, Problem, Prose};
+use crate::ui::{PointerLink, Problem, Prose, grouped};
 
 pub(super) const VIEW: View = View {
     id: "opinion",
@@ -116,7 +116,7 @@ fn step(step: StepPair) -> impl IntoView {
                 <code>{step.token.map_or("(end)".to_owned(), |token| token.display)}</code>
                 {step.refused_by.into_iter().map(refusal).collect_view()}
             </td>
-            <td>{step.shared}</td>
+            <td>{grouped(step.shared)}</td>
             {sample(step.only_xgrammar)}
             {sample(step.only_llguidance)}
         </tr>
@@ -125,5 +125,5 @@ fn step(step: StepPair) -> impl IntoView {
 
 fn sample(sample: TokenSample) -> impl IntoView {
     let tokens = sample.tokens.into_iter().map(|token| view! { " " <code>{token.display}</code> });
-    view! { <td class:muted={sample.count == 0}>{sample.count} {tokens.collect_view()}</td> }
+    view! { <td class:muted={sample.count == 0}>{grouped(sample.count)} {tokens.collect_view()}</td> }
 }
