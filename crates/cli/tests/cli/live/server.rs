@@ -42,6 +42,8 @@ impl Server {
 
     /// `fault` sees each recorded exchange, and may answer in its place.
     pub(super) fn with_faults(fault: impl Fn(&Exchange) -> Option<Response> + Send + Sync + 'static) -> Self {
+        // Unpacking it would otherwise count against the first request's time-out.
+        LazyLock::force(&RECORDING);
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         listener.set_nonblocking(true).unwrap();
         let server = Self { url: format!("http://{}", listener.local_addr().unwrap()), seen: Arc::default() };

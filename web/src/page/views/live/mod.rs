@@ -44,13 +44,17 @@ fn draw() -> AnyView {
         let is_pressed = move || (live.shows_suite.get() == is_suite).to_string();
         view! { <button aria-pressed=is_pressed on:click=move |_| live.shows_suite.set(is_suite)>{title}</button> }
     };
+    let body = move || {
+        let draw = if live.shows_suite.get() { suite::draw } else { compare::draw };
+        untrack(|| draw(app(), live))
+    };
     view! {
         <div class="live" tabindex="-1" data-testid="live" data-running=move || live.is_busy().to_string()>
             {connection(app(), live)}
             <div class="segmented" role="group" aria-label="What to run">
                 {mode("Compare this request", false)} {mode("Evaluate a suite", true)}
             </div>
-            {move || if live.shows_suite.get() { untrack(|| suite::draw(app(), live)) } else { untrack(|| compare::draw(app(), live)) }}
+            {body}
         </div>
     }
     .into_any()

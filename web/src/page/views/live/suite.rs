@@ -34,7 +34,10 @@ pub(super) fn draw(app: App, live: Live) -> AnyView {
     };
     let fields = vec![
         view! {
-            <div class="field"><span>"Suite"</span><div class="row">{suite} {file_button(app, live, "Open suite…", Role::Suite)}</div></div>
+            <div class="field">
+                <span>"Suite"</span>
+                <div class="row">{suite} {file_button(app, live, "Open suite…", Role::Suite)}</div>
+            </div>
             <label class="field">
                 <span>"Arm"</span>
                 <select on:change=move |event| live.arm.set(event_target_value(&event))>{ArmKind::ALL.map(option)}</select>
