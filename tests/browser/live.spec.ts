@@ -194,7 +194,8 @@ test("an https page names mixed content, and sends nothing", async ({ playground
   const secure = "https://page.test";
   allowed.origins.push(secure);
   await context.route(`${secure}/**`, async (route) => {
-    await route.fulfill({ response: await route.fetch({ url: route.request().url().replace(secure, new URL(site).origin) }) });
+    const url = route.request().url().replace(secure, new URL(site).origin);
+    await route.fulfill({ response: await route.fetch({ url }) });
   });
   await context.route("http://vllm.test/**", (route) => route.abort());
   const hosted = new Playground(playground.page, secure + new URL(site).pathname);
@@ -256,7 +257,8 @@ test("a suite is run, resumed, saved, reopened and held to a baseline", async ({
   const results = await playground.downloaded(() => playground.button("Save results.jsonl").click());
   const summary = await playground.downloaded(() => playground.button("Save summary.json").click());
   const file = (name: string, text: string) => ({ name, mimeType: "text/plain", buffer: Buffer.from(text) });
-  await page.getByLabel("Open baseline…").setInputFiles(file("b.jsonl", results.replace('"passed":false', '"passed":true')));
+  const better = results.replace('"passed":false', '"passed":true');
+  await page.getByLabel("Open baseline…").setInputFiles(file("baseline.jsonl", better));
   await expect(playground.get("live-remarks")).toContainText("pass_rate regressed");
   await page.getByLabel("Open results…").setInputFiles(file("notes.txt", "hello"));
   await expect(playground.get("live-fault")).toContainText("this is not a result file");

@@ -96,7 +96,8 @@ fn a_missing_or_invented_value_never_passes() {
 #[test]
 fn parallel_calls_pass_in_any_order() {
     let either = json!({"name": "weather", "arguments": {"city": "Rome"}, "accept": {"city": ["Paris"]}});
-    let label = || json!({"expect": {"action": "call", "calls": [either, {"name": "weather", "arguments": {"city": "Paris"}}]}});
+    let paris = json!({"name": "weather", "arguments": {"city": "Paris"}});
+    let label = || json!({"expect": {"action": "call", "calls": [either, paris]}});
     let rome = r#"{"city": "Rome"}"#;
     check(label(), || reply("", &[("weather", PARIS), ("weather", rome)], "tool_calls"), &[]);
     check(label(), || reply("", &[("weather", rome), ("weather", PARIS)], "tool_calls"), &[]);
