@@ -38,11 +38,18 @@ impl Builder {
         self.rule("part", piece, PART)
     }
 
-    /// The pieces inside `from` at any depth, or with `leftmost`, only those that come first in their sequences.
+    /// The pieces inside `from` at any depth, or with `leftmost`, only those that may come first in their sequences.
     pub(crate) fn inside(&self, from: ExprId, leftmost: bool) -> FxHashSet<ExprId> {
         let (mut seen, mut open) = (FxHashSet::default(), vec![from]);
         while let Some(id) = open.pop() {
-            let wanted = if leftmost && matches!(self.expr(id), Expr::Sequence(_)) { 1 } else { usize::MAX };
+            let may_be_empty = |part: &&ExprId| match self.expr(**part) {
+                Expr::Literal(bytes) => bytes.is_empty(),
+                expr => matches!(expr, Expr::Repeat { min: 0, .. }),
+            };
+            let wanted = match self.expr(id) {
+                Expr::Sequence(parts) if leftmost => 1 + parts.iter().take_while(may_be_empty).count(),
+                _ => usize::MAX,
+            };
             open.extend(self.expr(id).children().take(wanted).filter(|&child| seen.insert(child)));
         }
         seen

@@ -29,6 +29,8 @@ fn a_token_cannot_run_out_of_a_recursive_root() {
     assert!(accepts(&lists(), "[[]]"));
     let left_recursive = Grammar::from_ebnf(r#"root ::= "\n" | (root{0,2}){2,} [^a]"#).unwrap();
     assert!(allows(left_recursive, "", "\n\n"));
+    let behind_a_loop = Grammar::from_ebnf("root ::= [a] | Regex(\"[^a]b?\")* root one\none ::= root one").unwrap();
+    assert!(allows(behind_a_loop, "", "aa"));
 }
 
 #[test]
