@@ -9,9 +9,14 @@ import texts
 Json = dict[str, Any]
 Options = dict[str, Callable[[], Any]]
 
-STYLES = ["json", "qwen_xml", "minimax_xml", "minimax_m3_xml", "deepseek_xml", "deepseek_v4_1_xml", "glm_xml", "kimi_k3_xml", "cohere_xml", "gemma"]
+STYLES = texts.words(r"""
+json qwen_xml minimax_xml minimax_m3_xml deepseek_xml deepseek_v4_1_xml glm_xml kimi_k3_xml cohere_xml gemma
+""")
 TYPES = ["string", "integer", "number", "boolean", "null", "array", "object"]
-FORMATS = ["date", "time", "date-time", "duration", "email", "hostname", "ipv4", "ipv6", "uuid", "uri", "uri-reference", "uri-template", "json-pointer", "relative-json-pointer", "iri"]
+FORMATS = texts.words(r"""
+date time date-time duration email hostname ipv4 ipv6 uuid uri uri-reference uri-template json-pointer
+relative-json-pointer iri
+""")
 KEYS = ["a", "ab", "abc", "b", "c", "title", "x_1", "é", 'q"', "a b", "<&>", "a/b", ""]
 CONSTANTS = ["a", "ab", "", "é", 'a"\n', "\x7f", 0, -1, 2.0, 1.5, 1e-7, 1e21, True, None, [], [1, "a"], {"a": "b"}, {}]
 INTEGERS = [0, 1, -1, 2, 7, 9, 10, -10, 19, 99, 100, 123, -457, 1000, 9999, 65535, 3.0, 2**31, 2**63 - 1, -(2**63)]

@@ -2,10 +2,24 @@
 
 import random
 
-ATOMS = [r"a", r"b", r"c", r"ab", r"0", r"-", r"é", r"中", r'"', r".", r"\d", r"\w", r"\s", r"\D", r"\W", r"\S", r"\.", r"\\", r"\/", r"\n", r"\t", r"\x41", r"\u00e9", r"\u{1F600}", r'\"', r"<", r",", r"}"]
-ODD_ATOMS = [r"^", r"$", r"\b", r"\1", r"\p{L}", r"\q", r"\cA", r"\0", r"\e", r"\x4", r"\xZ", r"\u12", r"\uZZZZ", r"\U0001F600", r"]", r"{", r"(", r")", r"*", r"?", r"(?=a)", r"(?!b)", r"(?<=a)", r"(?i)", r"(?<n>a)", r"(?P<n>b)", r"(?<n1>a)", r"()", r"[]", r"[^]", r"\ud83d", r"\A"]
-MEMBERS = [r"a", r"b", r"a-c", r"0-9", r"A-Z", r"_", r".", r'"', r"é", r"а-я", r"一-龥", r"\d", r"\w", r"\s", r"\S", r"\W", r"\-", r"\]", r"\\", r"\n", r"\x20", r"\u0800-\uffff", r"\x00-\x1f"]
-ODD_MEMBERS = [r"-", r"-", r"^", r"\^", r"[", r"c-a", r"\b", r"\p", r"\D", r"\xe9", r"\u00e9", r"\x2d", r"\x7f", r"\.", r"\/", r"\cA", r"\u{41}", r"\1"]
+
+def words(text: str) -> list[str]:
+    return text.split()
+
+
+ATOMS = words(r"""
+a b c ab 0 - é 中 " . \d \w \s \D \W \S \. \\ \/ \n \t \x41 \u00e9 \u{1F600} \" < , }
+""")
+ODD_ATOMS = words(r"""
+^ $ \b \1 \p{L} \q \cA \0 \e \x4 \xZ \u12 \uZZZZ \U0001F600 ] { ( ) * ? (?=a) (?!b) (?<=a) (?i) (?<n>a) (?P<n>b)
+(?<n1>a) () [] [^] \ud83d \A
+""")
+MEMBERS = words(r"""
+a b a-c 0-9 A-Z _ . " é а-я 一-龥 \d \w \s \S \W \- \] \\ \n \x20 \u0800-\uffff \x00-\x1f
+""")
+ODD_MEMBERS = words(r"""
+- - ^ \^ [ c-a \b \p \D \xe9 \u00e9 \x2d \x7f \. \/ \cA \u{41} \1
+""")
 REPEATS = ["*", "+", "?", "{2}", "{0,2}", "{1,3}", "{2,}", "*?", "{0}"]
 ODD_REPEATS = ["++", "{,2}", "{3,1}", "{1, 2}", "{2}{2}", "{0,140}", "{130,}", "??"]
 
@@ -26,7 +40,10 @@ ODD_ELEMENTS = ["()", "[]", r"[\d]", "'a'", "three", r'"\q"', "|", '"a"{2,1}', '
 ATTRIBUTES = ["[lazy]", "[max_chars=2]", "[capture]", "[temperature=0.5]"]
 
 LARK_TERMINALS = ['"a"', '"b"', '"ab"i', '"é"', r'"\n"', '"a".."c"', "/[a-c]+/", "/a.?/", "/./s", "/b/i", r"/\d\/?/"]
-LARK_COMMON = ["DIGIT", "HEXDIGIT", "INT", "SIGNED_INT", "DECIMAL", "_EXP", "FLOAT", "SIGNED_FLOAT", "NUMBER", "SIGNED_NUMBER", "ESCAPED_STRING", "LCASE_LETTER", "UCASE_LETTER", "LETTER", "WORD", "CNAME", "WS_INLINE", "WS", "CR", "LF", "NEWLINE", "SH_COMMENT", "CPP_COMMENT", "C_COMMENT", "SQL_COMMENT"]
+LARK_COMMON = words(r"""
+DIGIT HEXDIGIT INT SIGNED_INT DECIMAL _EXP FLOAT SIGNED_FLOAT NUMBER SIGNED_NUMBER ESCAPED_STRING LCASE_LETTER
+UCASE_LETTER LETTER WORD CNAME WS_INLINE WS CR LF NEWLINE SH_COMMENT CPP_COMMENT C_COMMENT SQL_COMMENT
+""")
 LARK_ELEMENTS = ["one", "two", "WORDY", "LIBRARY", '%json {"type": "integer"}', '%lark { start: "x"+ }', "<[97-98]>"]
 LARK_ODD = ["three", "@other", "<[^97]>", "<[*]>", "'a'", '""', "~/a/", '"a" & "b"', "/(?=a)/", '"a"~2..1']
 

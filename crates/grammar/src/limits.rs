@@ -1,7 +1,7 @@
 //! The limits past which compilation stops with [`ErrorKind::TooLarge`](crate::ErrorKind::TooLarge).
 
 /// How deep formats and subschemas may nest, counted together, and how deep the groups of a regex or grammar text may.
-/// Chains of `$ref` may be of any length.
+/// Lark takes half as many. Chains of `$ref` may be of any length.
 pub const MAX_DEPTH: usize = 80;
 
 /// How many expressions and automaton states a grammar may hold.

@@ -49,7 +49,10 @@ impl<'a> Compiler<'a, '_> {
         let mut spelling = Spelling { text: String::new(), excludes: &self.options.excludes, excluded: false };
         match value {
             _ if syntax == Syntax::Minimax => spelling.elements(value, 0),
-            Value::String(text) if syntax.has_raw_strings() => Ok(spelling.raw(text)),
+            Value::String(text) if syntax.has_raw_strings() => {
+                spelling.raw(text);
+                Ok(())
+            }
             _ => spelling.json(value, syntax == Syntax::Gemma, 0),
         }
         .map_err(|fault| self.builder.error(place, fault))?;
@@ -145,7 +148,10 @@ impl Spelling<'_> {
                     "a constant cannot hold the style's namespace marker",
                 ));
             }
-            Value::String(text) => return Ok(self.raw(text)),
+            Value::String(text) => {
+                self.raw(text);
+                return Ok(());
+            }
             Value::Array(items) => items.iter().map(|item| ("item", item)).collect(),
             Value::Object(members) => members.iter().map(|(key, member)| (key.as_str(), member)).collect(),
             _ => return self.json(value, false, depth),

@@ -1,6 +1,6 @@
 //! The values of `format` that XGrammar knows, each as the language that it accepts for it.
 
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use crate::regex::Regex;
 
@@ -8,8 +8,10 @@ use crate::regex::Regex;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Format(usize);
 
-/// Each name with its pattern. The argument says whether the text is raw, and not the inside of a JSON string.
-const TABLE: [(&str, fn(bool) -> String); 14] = [
+/// The argument says whether the text is raw, and not the inside of a JSON string.
+type Pattern = fn(bool) -> String;
+
+const TABLE: [(&str, Pattern); 14] = [
     ("date", |_| DATE.into()),
     ("time", |_| TIME.into()),
     ("date-time", |_| format!("{DATE}T{TIME}")),
@@ -39,7 +41,7 @@ impl Format {
     }
 
     pub(super) fn regex(self, raw: bool) -> &'static Regex {
-        static PARSED: LazyLock<[[std::sync::OnceLock<Regex>; 2]; TABLE.len()]> = LazyLock::new(Default::default);
+        static PARSED: [[OnceLock<Regex>; 2]; TABLE.len()] = [const { [const { OnceLock::new() }; 2] }; TABLE.len()];
         PARSED[self.0][usize::from(raw)].get_or_init(|| Regex::fixed(&TABLE[self.0].1(raw)))
     }
 }
