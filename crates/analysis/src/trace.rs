@@ -175,6 +175,10 @@ impl Session {
         };
         let value = match written {
             Written::Value(value) => value,
+            too_deep if too_deep.is_too_deep() => {
+                notes.push("This JSON nests more than 128 levels deep, so the schema gives no verdict.".into());
+                return None;
+            }
             Written::Malformed(reason) => {
                 return Some(vec![error(format!("this is not JSON: {reason}"), "", String::new())]);
             }

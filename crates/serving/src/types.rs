@@ -18,7 +18,7 @@ impl JsonTypes {
     pub const ANY: Self = Self(0b11_1111);
 
     /// The types that the object schema `root` admits for its member `key`.
-    pub(crate) fn of_member(root: &Value, key: &str) -> Self {
+    pub fn of_member(root: &Value, key: &str) -> Self {
         Search { root, budget: BUDGET }.types(root, Some(key))
     }
 
@@ -31,8 +31,8 @@ impl JsonTypes {
         Self::NAMES.into_iter().filter(move |name| self & Self::named(name) != Self::NONE)
     }
 
-    pub fn admits(self, value: &Value) -> bool {
-        self & Self::named(type_name(value)) != Self::NONE
+    pub fn has_string(self) -> bool {
+        self & Self::STRING != Self::NONE
     }
 
     fn named(name: &str) -> Self {

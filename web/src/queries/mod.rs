@@ -2,6 +2,7 @@
 
 pub mod case;
 pub mod graph;
+pub mod lint;
 pub mod live;
 pub mod opinion;
 pub mod source;
@@ -48,6 +49,10 @@ pub(crate) fn dispatch(name: &str, body: &str, desk: &mut Desk) -> Response {
         case::Ping,
         graph::Draw,
         graph::Position,
+        lint::Findings,
+        lint::Preview,
+        lint::Rewrite,
+        lint::Settings,
         opinion::Compare,
         opinion::Subjects,
         live::Poll,

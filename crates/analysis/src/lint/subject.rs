@@ -5,9 +5,11 @@ use std::cell::OnceCell;
 use maskscope_grammar::Departure;
 use maskscope_matcher::Automaton;
 use maskscope_serving::{Decision, Enforcement, Tool, Written};
+use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use super::Linter;
+use super::search::owner;
 use crate::{Schema, Violation, pointer, text};
 
 /// Stands where a call's arguments go.
@@ -27,6 +29,8 @@ pub(super) struct Subject<'a> {
     pub(super) enforcement: Enforcement,
     /// The compiler's departures, with pointers into the schema.
     pub(super) departures: Vec<(String, Departure)>,
+    /// The indices of the departures, by the subschema that they belong to.
+    by_owner: OnceCell<FxHashMap<String, Vec<usize>>>,
     validator: OnceCell<Result<Schema, Violation>>,
 }
 
@@ -41,7 +45,8 @@ impl<'a> Subject<'a> {
             is_inline,
             enforcement,
             departures: Vec::new(),
-            validator: OnceCell::new(),
+            by_owner: OnceCell::new(),
+ validator: OnceCell::new(),
         };
         let tools = decision.tools.iter().map(|tool| {
             let schema = tool.parameters.as_ref().unwrap_or(&ANYTHING);
@@ -56,6 +61,18 @@ impl<'a> Subject<'a> {
 
     pub(super) fn validator(&self) -> &Result<Schema, Violation> {
         self.validator.get_or_init(|| Schema::new(self.schema))
+    }
+
+    /// The departures of the subschema at `inner` and of its own keywords, by index.
+    pub(super) fn departures_at(&self, inner: &str) -> impl Iterator<Item = usize> + Clone {
+        let by_owner = self.by_owner.get_or_init(|| {
+            let mut by_owner: FxHashMap<_, Vec<_>> = FxHashMap::default();
+            for (index, (at, _)) in self.departures.iter().enumerate() {
+                by_owner.entry(owner(at).to_owned()).or_default().push(index);
+            }
+            by_owner
+        });
+        by_owner.get(inner).into_iter().flatten().copied()
     }
 
     /// The request's pointer for `inner`, a pointer into the schema.
@@ -159,6 +176,13 @@ fn schema_valid(subject: &Subject, output: &str) -> Option<bool> {
     let instances = reading.instances(subject.decision);
     let is_cut = reading.answer.as_ref().is_some_and(|(_, written)| *written == Written::Unfinished);
     let is_ours = instances.iter().all(|instance| instance.tool == subject.tool.map(|tool| tool.index));
-    (is_ours && !is_cut && !instances.is_empty())
-        .then(|| instances.iter().all(|instance| instance.value.is_some_and(|value| validator.check(value).is_empty())))
+    let mut valid = (is_ours && !is_cut && !instances.is_empty()).then_some(true)?;
+    for instance in &instances {
+        let violations = instance.value.map(|value| validator.check(value));
+        if violations.iter().flatten().any(Violation::is_limit) {
+            return None;
+        }
+        valid &= violations.is_some_and(|violations| violations.is_empty());
+    }
+    Some(valid)
 }

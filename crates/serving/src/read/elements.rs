@@ -42,8 +42,7 @@ fn element(cursor: &mut Cursor, pairs: &Pairs, schema: Option<&Value>) -> Option
     // JSON is tried first, since a string inside it may hold the end marker.
     let mut after_json = *cursor;
     let parsed = (!is_string).then(|| after_json.json().ok().filter(|_| after_json.eat(pairs.end))).flatten();
-    let could_be_string = attribute.is_none() && types.admits(&Value::from(""));
-    if let Some(value) = parsed.filter(|value| types.admits(value) || !could_be_string) {
+    if let Some(value) = parsed {
         *cursor = after_json;
         return Some((key, Ok(value)));
     }

@@ -52,6 +52,13 @@ pub enum Written {
     Unfinished,
 }
 
+impl Written {
+    /// Whether it nests past the JSON parser's 128 levels. It may well be valid, so a schema has no verdict on it.
+    pub fn is_too_deep(&self) -> bool {
+        matches!(self, Self::Malformed(reason) if reason.contains("recursion limit"))
+    }
+}
+
 /// Something in an output that a schema in the request has a verdict on.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -68,11 +75,15 @@ impl Reading {
     /// Each complete call to a declared tool, or else the answer. With none, a schema has no verdict on the output.
     pub fn instances<'a>(&'a self, decision: &'a Decision) -> Vec<Instance<'a>> {
         let value = |written: &'a Written| if let Written::Value(value) = written { Some(value) } else { None };
-        let calls = self.calls.iter().filter(|call| call.arguments != Written::Unfinished).filter_map(|call| {
-            let schema = decision.tools.get(call.tool?)?.parameters.as_ref();
-            Some(Instance { tool: call.tool, schema, value: value(&call.arguments) })
-        });
-        let answer = self.answer.iter().map(|(_, written)| Instance {
+        let calls = self
+            .calls
+            .iter()
+            .filter(|call| call.arguments != Written::Unfinished && !call.arguments.is_too_deep())
+            .filter_map(|call| {
+                let schema = decision.tools.get(call.tool?)?.parameters.as_ref();
+                Some(Instance { tool: call.tool, schema, value: value(&call.arguments) })
+            });
+        let answer = self.answer.iter().filter(|(_, written)| !written.is_too_deep()).map(|(_, written)| Instance {
             tool: None,
             schema: decision.answer.as_ref().and_then(|answer| answer.schema()),
             value: value(written),

@@ -1,9 +1,11 @@
 //! The views that plug into the page. To add one, write its module and list it in [`VIEWS`].
 
 mod automaton;
+mod findings;
 mod gpu;
 mod grammar;
 mod live;
+mod matrix;
 mod opinion;
 
 use std::collections::HashMap;
@@ -36,6 +38,8 @@ pub(crate) enum Place {
 const VIEWS: &[View] = &[
     // Automaton, findings, matrix, second opinion:
     automaton::VIEW,
+    findings::VIEW,
+    matrix::VIEW,
     opinion::VIEW,
     grammar::VIEW,
     // Wide views:

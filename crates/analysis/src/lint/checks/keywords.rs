@@ -6,12 +6,15 @@ use crate::lint::subject::Subject;
 use crate::lint::{Linter, fixes};
 
 pub(super) fn check(linter: &mut Linter, subject: &Subject, subschemas: &[(String, &Value)]) {
-    if let Err(fault) = subject.validator() {
+    if let Some(fault) = subject.validator().as_ref().err().filter(|fault| fault.is_limit()) {
+        let message =
+            format!("No witness can be checked for {}: {}.", subject.describe(""), fault.message.trim_end_matches('.'));
+        linter.report("not-modelled", &subject.pointer, message);
+    } else if let Err(fault) = subject.validator() {
         let message = format!(
             "The schema for {} is invalid: {}.",
             subject.describe(&fault.instance),
-            fault.message.trim_end_matches('.')
-        );
+            fault.message.trim_end_matches('.'));
         linter.report("invalid-schema", subject.locate(&fault.instance), message);
     }
     for (inner, schema) in subschemas {

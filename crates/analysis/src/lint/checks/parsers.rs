@@ -100,11 +100,18 @@ fn lost_types(linter: &mut Linter, subject: &Subject, from_text: bool) {
 fn lost_types_of(root: &Value, schema: &Value, is_text: bool) -> Vec<&'static str> {
     let (admitted, seen) = (JsonTypes::of(root, schema), visible_types(schema, 0));
     let says_something = target(root, schema).is_some() || admitted != JsonTypes::ANY;
-    if !says_something || !seen.names().any(|name| name == "string") {
+    if !says_something || !seen.has_string() {
         return Vec::new();
     }
-    let is_lost =
-        |name: &&str| !seen.names().any(|other| other == *name) && (is_text || matches!(*name, "number" | "boolean"));
+    let is_lost = |name: &&str| {
+        !seen.names().any(|other| other == *name)
+            && match *name {
+                "object" | "array" => is_text,
+                // Where a string is as good as the scalar, nothing is lost.
+                "null" => is_text && !admitted.has_string(),
+                _ => !admitted.has_string(),
+            }
+    };
     if admitted == JsonTypes::ANY {
         // A definition with `properties` and no `type` is meant as an object.
         let implied = target(root, schema).is_some_and(|(_, inner)| inner.get("properties").is_some());

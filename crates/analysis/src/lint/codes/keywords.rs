@@ -165,6 +165,12 @@ pub(super) fn advice(departure: Departure) -> (Severity, &'static str, &'static 
             "Say it without a lookahead, or validate the arguments.",
             Property("hermes", r#"{"type": "string", "pattern": "^(?!admin)[a-z]+$"}"#),
         ),
+        Departure::OptionalGroup => (
+            Warning,
+            "A part of the group passes without the rest, such as a name that ends in a hyphen.",
+            "Write the group as two alternatives, one with it and one without.",
+            Property("hermes", r#"{"type": "string", "pattern": "^[a-z]([-a-z]*[a-z])?$"}"#),
+        ),
         Departure::UnknownFormat => (
             Note,
             "The string is free. Validators do not assert formats by default, so this never has a witness.",

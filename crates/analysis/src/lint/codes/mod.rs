@@ -39,7 +39,7 @@ enum Example {
 
 impl Code {
     pub fn all() -> impl Iterator<Item = Self> {
-        others::CODES.into_iter().chain(Departure::ALL.iter().map(|&departure| Self::of(departure)))
+        others::CODES.iter().copied().chain(Departure::ALL.iter().map(|&departure| Self::of(departure)))
     }
 
     pub fn named(name: &str) -> Option<Self> {

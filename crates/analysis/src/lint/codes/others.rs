@@ -5,7 +5,7 @@ use super::Example::{self, Case, Parameters, Property};
 use crate::lint::Effect;
 use crate::lint::Severity::{Error, Note, Warning};
 
-pub(super) const CODES: [Code; 31] = [
+pub(super) static CODES: [Code; 32] = [
     Code {
         name: "request-refused",
         effect: Effect::Error,
@@ -83,7 +83,19 @@ pub(super) const CODES: [Code; 31] = [
         rule: "The search found this output; no known rule of XGrammar's explains it.",
         harm: "A value that the schema forbids passes.",
         cure: "Validate the arguments before you use them.",
-        example: Property("qwen3_coder", r#"{"type": "string", "pattern": "^[a-z]+$"}"#),
+        example: Parameters(
+            "qwen3_coder",
+            r#"{"type": "object", "properties": {"days": {"type": "integer"}}, "additionalProperties": true}"#,
+        ),
+    },
+    Code {
+        name: "ambiguous-value",
+        effect: Effect::Leak,
+        severity: Note,
+        rule: "A bare value that may be a string can be any text, even text that reads as another type.",
+        harm: "Whether `7` is a string or a forbidden number is up to the parser.",
+        cure: "Give the property a single type, and leave it optional instead of nullable.",
+        example: Property("qwen3_coder", r#"{"type": ["string", "null"]}"#),
     },
     Code {
         name: "unlisted-block",

@@ -1,7 +1,7 @@
 //! Turns a disagreement between the grammar and the schema into a finding, naming its cause from the fates.
 
 use maskscope_grammar::{Departure, Fate};
-use maskscope_serving::{Enforcement, model_json};
+use maskscope_serving::{Enforcement, JsonTypes, model_json};
 use serde_json::Value;
 
 use super::candidates::{Aim, Spelling};
@@ -12,11 +12,7 @@ use crate::lint::{Effect, Severity, fixes};
 use crate::{Violation, pointer, text};
 
 const MAX_SHOWN: usize = 70;
-
-/// The departures of the subschema at `site` and of its own keywords, by index.
-pub(super) fn departures_at<'a>(subject: &'a Subject, site: &'a str) -> impl Iterator<Item = usize> + Clone {
-    (0..subject.departures.len()).filter(move |&index| owner(&subject.departures[index].0) == site)
-}
+const MAX_UNLISTED: usize = 2;
 
 /// The subschema that a fate belongs to. A fate points at a keyword or at the subschema itself.
 pub(in crate::lint) fn owner(inner: &str) -> &str {
@@ -44,14 +40,24 @@ pub(super) fn group<'a>(subject: &'a Subject, index: usize) -> (&'a str, Departu
     (if *departure == Departure::Unsupported { inner } else { owner(inner) }, *departure)
 }
 
-/// Such as "`maxLength` of `code` in `tag_item`".
+/// Such as "`maxLength` on `code` in `tag_item`".
 pub(super) fn keyword_of(subject: &Subject, inner: &str) -> String {
     let keyword = pointer::steps(&inner[owner(inner).len()..]).next();
-    format!("{} of {}", keyword.map_or("The schema".to_owned(), text::quote), subject.describe(inner))
+    format!("{} on {}", keyword.map_or("The schema".to_owned(), text::quote), subject.describe(inner))
 }
 
 fn shown(value: &Value) -> String {
     text::quote(text::shorten(&model_json(value), MAX_SHOWN))
+}
+
+fn what_passes(trial: &Trial) -> String {
+    let Some((first, instance)) = trial.violations.first().zip(trial.instance.as_ref()) else {
+        return "the model can write text that is not JSON".to_owned();
+    };
+    match first.message.strip_suffix("\" is a required property").and_then(|key| key.strip_prefix('"')) {
+        Some(key) => format!("the model can leave out {}", text::quote(key)),
+        None => format!("the model can write {}", shown(instance.pointer(&first.instance).unwrap_or(instance))),
+    }
 }
 
 impl Search<'_, '_> {
@@ -62,7 +68,8 @@ impl Search<'_, '_> {
             return;
         }
         let subject = self.subject;
-        let cause = self.cause_of_leak(site, keyword, &trial.violations);
+        let direct = self.cause_of_leak(site, keyword, &trial.violations);
+        let cause = direct.or_else(|| self.overrun(trial));
         let broken = first.map(|first| &first.schema_pointer).filter(|inner| subject.schema.pointer(inner).is_some());
         let broken = broken.or(site.map(|site| &site.pointer)).cloned().unwrap_or_default();
         let (code, inner, reported_at) = match (cause, subject.enforcement) {
@@ -70,7 +77,10 @@ impl Search<'_, '_> {
             (Some(index), _) => (subject.departures[index].1.name(), subject.departures[index].0.clone(), None),
             (None, Enforcement::Free) => ("free-arguments", broken, Some(String::new())),
             (None, Enforcement::Shallow) => ("outlined-arguments", broken, Some(String::new())),
+            (None, _) if self.is_bare_string(trial) => ("ambiguous-value", broken, Some("/".to_owned())),
             (None, _) if self.has_leak && self.may_lie_deeper(&trial.violations) => return,
+            // One unknown cause can show at every property, and a few of them make the point.
+            (None, _) if self.reported.len() >= MAX_UNLISTED => return,
             (None, _) => ("unlisted-leak", broken.clone(), Some(owner(&broken).to_owned())),
         };
         let key = reported_at.map(|inner| (Effect::Leak, inner));
@@ -82,15 +92,7 @@ impl Search<'_, '_> {
         self.reported.extend(key);
         self.has_leak = true;
 
-        let passes = match first.zip(trial.instance.as_ref()) {
-            Some((first, _)) if first.keyword == "required" => {
-                format!("the model can leave a key out: {}", first.message)
-            }
-            Some((first, instance)) => {
-                format!("the model can write {}", shown(instance.pointer(&first.instance).unwrap_or(instance)))
-            }
-            None => "the model can write text that is not JSON".to_owned(),
-        };
+        let passes = what_passes(trial);
         let (pointer, message, fixes) = match (subject.tool, code) {
             (Some(tool), "free-arguments" | "outlined-arguments") => {
                 let extent = if code == "free-arguments" { "not enforced" } else { "enforced only in outline" };
@@ -102,10 +104,14 @@ impl Search<'_, '_> {
                 )
             }
             _ => {
-                let what = if first.is_some() {
-                    format!("{} is not enforced, so", keyword_of(subject, &inner))
-                } else {
-                    format!("In {},", subject.describe(&inner))
+                let what = match first {
+                    _ if direct != cause => {
+                        format!("{} lets the text run past its closing tag, so", keyword_of(subject, &inner))
+                    }
+                    Some(_) if code != "ambiguous-value" => {
+                        format!("{} is not enforced, so", keyword_of(subject, &inner))
+                    }
+                    _ => format!("For {},", subject.describe(&inner)),
                 };
                 let fixes = cause.map(|index| fixes::for_departure(subject, index)).unwrap_or_default();
                 (subject.locate(&inner), format!("{what} {passes}."), fixes)
@@ -115,8 +121,27 @@ impl Search<'_, '_> {
         (finding.witness, finding.fixes) = (Some(witness), fixes);
     }
 
+    /// A bare string that the grammar lets swallow its closing tag, and with it every later argument.
+    fn overrun(&self, trial: &Trial) -> Option<usize> {
+        let members = trial.instance.as_ref()?.as_object().filter(|_| self.subject.has_elements())?;
+        self.subject.departures.iter().position(|(inner, departure)| {
+            let is_earlier = |key: String| members.keys().rev().skip(1).any(|other| *other == key);
+            *departure == Departure::LengthCountsFraming && pointer::steps(inner).nth(1).is_some_and(is_earlier)
+        })
+    }
+
+    /// Whether the fault is an argument that the grammar took as a string, and that reads as another type.
+    fn is_bare_string(&self, trial: &Trial) -> bool {
+        let (root, at) = (self.subject.schema, trial.violations.first().map_or("", |first| &first.instance));
+        let is_text = |key: String| JsonTypes::of_member(root, &key).has_string();
+        let is_other = trial.instance.as_ref().and_then(|it| it.pointer(at)).is_some_and(|value| !value.is_string());
+        self.subject.has_elements() && is_other && pointer::steps(at).count() == 1 && pointer::steps(at).all(is_text)
+    }
+
     fn is_shown(&self, index: usize) -> bool {
-        self.proven.iter().any(|&other| group(self.subject, other) == group(self.subject, index))
+        let (inner, _) = &self.subject.departures[index];
+        let is_alike = |other: &usize| group(self.subject, *other) == group(self.subject, index);
+        self.subject.departures_at(owner(inner)).filter(is_alike).any(|other| self.proven.contains(&other))
     }
 
     /// The ignored keyword that explains these violations, from the surest match to the loosest.
@@ -178,11 +203,11 @@ impl Search<'_, '_> {
     pub(super) fn judge_block(&mut self, visit: &Visit, aim: Aim, value: &Spelling, trial: &Trial) {
         let (subject, site) = (self.subject, &visit.site);
         let Run::Refused { at } = trial.run else { return };
-        if !trial.is_valid() || at == 0 || !(visit.is_sound || self.is_at(site, &trial.output, at)) {
+        if !trial.is_valid() || at == 0 || !(visit.is_sound || self.is_at(site, aim, &trial.output, at)) {
             return;
         }
         let narrowed =
-            departures_at(subject, &site.pointer).filter(|&index| subject.departures[index].1.fate() == Fate::Narrowed);
+            subject.departures_at(&site.pointer).filter(|&index| subject.departures[index].1.fate() == Fate::Narrowed);
         let cause = match aim {
             Aim::Breaks(_) => return,
             Aim::Suffers(suspects) => {
@@ -227,14 +252,16 @@ impl Search<'_, '_> {
         }
     }
 
-    /// Whether byte `at` of `output` lies in the value at `site`, or is the first after it.
-    fn is_at(&self, site: &Site, output: &str, at: usize) -> bool {
+    /// Whether byte `at` of `output` lies in the value at `site`.
+    fn is_at(&self, site: &Site, aim: Aim, output: &str, at: usize) -> bool {
         if site.depth() == 0 {
             let (head, tail) = self.subject.frame();
             return (head.len()..=output.len() - tail.len()).contains(&at);
         }
         let around = self.subject.wrap(&self.subject.spell(&site.embed(RAW.into())));
         let Some((before, after)) = around.split_once(&RAW.to_string()) else { return false };
-        (before.len().saturating_sub(1)..=output.len().saturating_sub(after.len())).contains(&at)
+        // What follows a value can be refused for other reasons, so that counts only with a fate to explain it.
+        let slack = usize::from(aim != Aim::Plain);
+        (before.len().saturating_sub(slack)..output.len().saturating_sub(after.len()) + slack).contains(&at)
     }
 }

@@ -12,6 +12,7 @@ use super::shape::Shape;
 /// How many of a list's entries, or of an object's keys, get a candidate each.
 const MAX_EACH: usize = 8;
 const MAX_FULL_OBJECT: usize = 40;
+const UNANCHORED: Aim = Aim::Suffers(&[Departure::UnanchoredPattern]);
 
 pub(super) struct Candidate {
     pub(super) value: Spelling,
@@ -103,7 +104,8 @@ impl List<'_> {
             }
         }
         if let Some(pattern) = &pattern {
-            let strays = pattern.past_lookaheads().into_iter().chain(format.map(str::to_owned));
+            let strays =
+                pattern.past_lookaheads().into_iter().chain(format.map(str::to_owned)).chain(pattern.with_gaps());
             strays
                 .chain(["no match!".to_owned(), String::new()])
                 .for_each(|text| self.add(Aim::Breaks("pattern"), text));
@@ -114,8 +116,14 @@ impl List<'_> {
         }
         if pattern.is_some() {
             let more = if sound.ends_with("//") { "example.com/" } else { " and more" };
-            for text in [format!("{sound}{more}"), format!("see {sound}"), format!("{sound}x"), format!("x{sound}")] {
-                self.add(Aim::Suffers(&[Departure::UnanchoredPattern]), text);
+            for text in [
+                "Weekly report".to_owned(),
+                format!("{sound}{more}"),
+                format!("see {sound}"),
+                format!("{sound}x"),
+                format!("x{sound}"),
+            ] {
+                self.add(UNANCHORED, text);
             }
         }
         let with = |odd: &str| {
@@ -127,7 +135,7 @@ impl List<'_> {
         for odd in ["\n", "\"", "\\", "\t"] {
             self.add(Aim::Suffers(&[Departure::LengthMasksEscapes, Departure::PatternMasksEscapes]), with(odd));
         }
-        self.add(Aim::Plain, with("é"));
+        self.add(if pattern.is_some() { UNANCHORED } else { Aim::Plain }, with("é"));
         if let Some(quoted) =
             Some(Value::from(with("\u{1}")).to_string()).filter(|_| min > 0 || max < usize::MAX || pattern.is_some())
         {

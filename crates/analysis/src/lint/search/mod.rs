@@ -32,9 +32,12 @@ use crate::{Schema, Violation, pointer, text};
 const TRIALS: usize = 24_000;
 const MIN_TRIALS_EACH: usize = 24;
 const BYTES_A_TRIAL: usize = 300;
+/// Both judges slow down as a schema grows, so each trial counts once more for this many of its bytes.
+const SCHEMA_BYTES_A_TRIAL: usize = 30_000;
 /// How many guesses a place gets at a sound value.
 const VARIANTS: usize = 4;
 const MAX_DEPTH: usize = 16;
+const MAX_CHILDREN: usize = 300;
 /// Stands for raw text. It is a number so that no family takes it for a string.
 const RAW: i64 = -9_007_199_254_740_881;
 
@@ -51,9 +54,10 @@ pub(super) fn run(linter: &mut Linter, subjects: &[Subject], strays: &[(String, 
         };
         let share = (trials / (searched.len() - done)).max(MIN_TRIALS_EACH);
         let (proven, reported) = (FxHashSet::default(), FxHashSet::default());
-        let mut search = Search { linter, subject, validator, trials: share, proven, reported, has_leak: false };
+        let weight = 1 + subject.schema.to_string().len() / SCHEMA_BYTES_A_TRIAL;
+let mut search = Search { linter, subject, validator, trials: share, proven, reported, has_leak: false, weight, is_cut_short: false };
         search.schema_first();
-        unfinished += usize::from(search.trials == 0);
+        unfinished += usize::from(search.trials == 0 || search.is_cut_short);
         search.grammar_first();
         trials = trials.saturating_sub(share - search.trials);
         let proven = search.proven;
@@ -77,11 +81,15 @@ pub(super) fn plain_instance(subject: &Subject) -> Value {
 }
 
 fn report_unproven(linter: &mut Linter, subject: &Subject, proven: &FxHashSet<usize>) {
-    let ignored = subject.departures.iter().enumerate().filter(|(_, (_, departure))| departure.fate() == Fate::Ignored);
-    let shown: FxHashSet<_> = proven.iter().map(|&index| blame::group(subject, index)).collect();
-    for (_, (inner, departure)) in ignored.filter(|(index, _)| !shown.contains(&blame::group(subject, *index))) {
+    let mut shown: FxHashSet<_> = proven.iter().map(|&index| blame::group(subject, index)).collect();
+    for (index, (inner, departure)) in subject.departures.iter().enumerate() {
+        // Raw control characters are a footnote to the masked escapes, and no matter of enforcement.
+        let is_ignored = departure.fate() == Fate::Ignored && *departure != Departure::LengthAllowsControls;
+        if !is_ignored || !shown.insert(blame::group(subject, index)) {
+            continue;
+        }
         let what = blame::keyword_of(subject, inner);
-        let message = format!("{what} is not enforced, though no output was found that shows it.");
+        let message = format!("{what} is not fully enforced, though no output was found that shows it.");
         unproven(linter, *departure, subject.locate(inner), message);
     }
 }
@@ -102,6 +110,9 @@ struct Search<'a, 'l> {
     /// The subschemas that have a finding which no departure explains.
     reported: FxHashSet<(Effect, String)>,
     has_leak: bool,
+/// How many trials one counts for.
+weight: usize,
+is_cut_short: bool,
 }
 
 /// One output, judged.
@@ -142,7 +153,8 @@ impl<'a> Search<'a, '_> {
             if visit.site.depth() < MAX_DEPTH {
                 let children =
                     visit.site.children(&visit.value).filter(|(_, child)| seen.insert(child.pointer.clone()));
-                let children: Vec<_> = children.take(self.trials).collect();
+                let children: Vec<_> = children.take(self.trials.min(MAX_CHILDREN)).collect();
+                self.is_cut_short |= children.len() == MAX_CHILDREN;
                 queue.extend(children.into_iter().map(|(keyword, child)| self.inherit(&visit.site, keyword, child)));
             }
             // Places that the compiler suspects come first, in case the trials run out.
@@ -162,17 +174,18 @@ impl<'a> Search<'a, '_> {
 
     fn inherit(&self, parent: &Site, keyword: &str, mut child: Site<'a>) -> Site<'a> {
         let way = format!("{}/{keyword}", parent.pointer);
-        let drops = |(inner, departure): &(String, Departure)| {
+        let drops = |&index: &usize| {
+            let (inner, departure) = &self.subject.departures[index];
             *inner == way && departure.fate() == Fate::Ignored && *departure != Departure::OneOf
         };
-        child.dropped_by = parent.dropped_by.or_else(|| self.subject.departures.iter().position(drops));
+        child.dropped_by = parent.dropped_by.or_else(|| self.subject.departures_at(&parent.pointer).find(drops));
         child
     }
 
     fn is_suspect(&self, site: &Site) -> bool {
         let is_rare =
             |index: usize| !matches!(self.subject.departures[index].1, Departure::KeyOrder | Departure::ClosedObject);
-        site.dropped_by.is_some() || blame::departures_at(self.subject, &site.pointer).any(is_rare)
+        site.dropped_by.is_some() || self.subject.departures_at(&site.pointer).any(is_rare)
     }
 
     /// Finds a value for the site that the schema and the grammar both take, or failing that, one of them.
@@ -234,9 +247,14 @@ impl<'a> Search<'a, '_> {
     }
 
     fn judge(&mut self, output: String, instance: Option<Value>) -> Option<Trial> {
-        self.trials = self.trials.checked_sub(1)?.saturating_sub(output.len() / BYTES_A_TRIAL);
+        if self.trials == 0 {
+            return None;
+        }
         let run = subject::run(self.linter.automaton.as_mut()?, &output);
         let violations = instance.as_ref().map(|instance| self.validator.check(instance)).unwrap_or_default();
-        Some(Trial { output, run, instance, violations })
+        let is_too_much = violations.iter().any(Violation::is_limit);
+        let cost = self.weight + output.len() / BYTES_A_TRIAL + violations.len().saturating_sub(1);
+        self.trials = if is_too_much { self.trials / 2 } else { self.trials.saturating_sub(cost) };
+        (!is_too_much).then_some(Trial { output, run, instance, violations })
     }
 }

@@ -5,6 +5,8 @@ use regex_syntax::hir::{Class, Hir, HirKind};
 
 const MAX_PATTERN_BYTES: usize = 2_000;
 const MAX_NESTING: u32 = 40;
+const MAX_GAPS: usize = 8;
+const MAX_RUN: usize = 70;
 pub(super) const MAX_TEXT_BYTES: usize = 6_000;
 /// Characters are drawn from the first of these that the class touches, so that examples look like words and numbers.
 const ALPHABETS: [&str; 4] = ["example", "EXAMPLE", "1234567890", "abcdefghijklmnopqrstuvwxyzABCDFZ_-. /:@#"];
@@ -65,6 +67,14 @@ impl Pattern {
         forbidden.chain([plain.clone(), self.write(1, 0)]).collect()
     }
 
+    /// Matches with one character left out, or a separator added, which is how half of an optional group looks.
+    pub(super) fn with_gaps(&self) -> Vec<String> {
+        let (whole, least) = (self.write(1, 0), self.write(0, 0));
+        let cuts =
+            whole.char_indices().take(MAX_GAPS).map(|(at, cut)| [&whole[..at], &whole[at + cut.len_utf8()..]].concat());
+        cuts.chain(["-", "."].map(|separator| format!("{least}{separator}"))).collect()
+    }
+
     /// The largest counted repetition of a class that takes letters.
     pub(crate) fn largest_count(&self) -> Option<Counted> {
         let mut pending = vec![(&self.hir, 1u32)];
@@ -88,7 +98,11 @@ fn write(hir: &Hir, rounds: u32, variant: usize, text: &mut String) {
     match hir.kind() {
         HirKind::Empty | HirKind::Look(_) => {}
         HirKind::Literal(literal) => text.push_str(&String::from_utf8_lossy(&literal.0)),
-        HirKind::Class(class) => text.extend(pick(class, text.len() + variant)),
+        HirKind::Class(class) => {
+            // Counting from the last sign makes each run of letters begin its word afresh.
+            let run = text.bytes().rev().take_while(u8::is_ascii_alphanumeric).take(MAX_RUN).count();
+            text.extend(pick(class, run + variant));
+        },
         HirKind::Capture(group) => write(&group.sub, rounds, variant, text),
         HirKind::Concat(parts) => parts.iter().for_each(|part| write(part, rounds, variant, text)),
         HirKind::Alternation(branches) => write(&branches[variant % branches.len()], rounds, variant, text),

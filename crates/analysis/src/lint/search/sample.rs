@@ -21,7 +21,7 @@ impl Search<'_, '_> {
         let head = self.linter.after_reasoning(&head);
         let Ok(prefix) = self.linter.session.encode(&head) else { return };
         for seed in 0..SAMPLES {
-            let Some(trials) = self.trials.checked_sub(TRIALS_A_SAMPLE).filter(|trials| *trials > 0) else { return };
+            let Some(trials) = self.trials.checked_sub(TRIALS_A_SAMPLE * self.weight).filter(|trials| *trials > 0) else { return };
             self.trials = trials;
             let Ok(sample) = self.linter.session.sample(&prefix, seed) else { return };
             if let Some(trial) = self.read_sample(&format!("{head}{}", sample.text)) {
@@ -42,6 +42,8 @@ impl Search<'_, '_> {
                 let trial = self.leaking(instance)?;
                 Some(self.shrink(trial))
             }
+            // Where elements have run together, the text is too garbled to teach anything.
+            Written::Malformed(_) if self.subject.has_elements() => None,
             Written::Malformed(_) => self.judge(self.subject.wrap(output.get(span)?), None),
             Written::Unfinished => None,
         }
