@@ -46,7 +46,7 @@ impl<'a> Subject<'a> {
             enforcement,
             departures: Vec::new(),
             by_owner: OnceCell::new(),
- validator: OnceCell::new(),
+            validator: OnceCell::new(),
         };
         let tools = decision.tools.iter().map(|tool| {
             let schema = tool.parameters.as_ref().unwrap_or(&ANYTHING);

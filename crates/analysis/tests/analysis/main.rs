@@ -2,6 +2,7 @@
 
 mod explanations;
 mod graphs;
+mod lint;
 mod masks;
 mod properties;
 mod support;

@@ -4,6 +4,7 @@ mod drawing;
 mod hub;
 mod limits;
 mod link;
+mod lint;
 mod live;
 mod mutation;
 mod opinion;

@@ -14,7 +14,8 @@ pub(super) fn check(linter: &mut Linter, subject: &Subject, subschemas: &[(Strin
         let message = format!(
             "The schema for {} is invalid: {}.",
             subject.describe(&fault.instance),
-            fault.message.trim_end_matches('.'));
+            fault.message.trim_end_matches('.')
+        );
         linter.report("invalid-schema", subject.locate(&fault.instance), message);
     }
     for (inner, schema) in subschemas {

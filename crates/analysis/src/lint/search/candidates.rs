@@ -128,7 +128,9 @@ impl List<'_> {
         }
         let with = |odd: &str| {
             let plain: Vec<char> = sound.chars().collect();
-            let cut = plain.iter().position(|&character| character == ' ').unwrap_or(plain.len() / 2);
+            // A word or an address reads best whole, so the odd character takes a space's place, or goes last.
+            let end = if plain.len() < max { plain.len() } else { plain.len() / 2 };
+            let cut = plain.iter().position(|&character| character == ' ').unwrap_or(end);
             let (before, after) = (plain[..cut].iter(), plain[cut..].iter().skip(1));
             format!("{}{odd}{}", before.collect::<String>(), after.collect::<String>())
         };

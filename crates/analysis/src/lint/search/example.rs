@@ -135,7 +135,8 @@ fn string(shape: &Shape, key: &str, variant: usize) -> String {
         return text.to_owned();
     }
     let key = key.to_lowercase();
-    let suited = TEXTS.iter().find(|(words, _)| words.iter().any(|word| key.contains(word))).map_or("some text", |it| it.1);
+    let suited =
+        TEXTS.iter().find(|(words, _)| words.iter().any(|word| key.contains(word))).map_or("some text", |it| it.1);
     let text = if variant == 0 { suited.to_owned() } else { format!("{} {suited}", variant + 1) };
     resized(&text, text.len().max(min).min(max))
 }

@@ -55,7 +55,17 @@ pub(super) fn run(linter: &mut Linter, subjects: &[Subject], strays: &[(String, 
         let share = (trials / (searched.len() - done)).max(MIN_TRIALS_EACH);
         let (proven, reported) = (FxHashSet::default(), FxHashSet::default());
         let weight = 1 + subject.schema.to_string().len() / SCHEMA_BYTES_A_TRIAL;
-let mut search = Search { linter, subject, validator, trials: share, proven, reported, has_leak: false, weight, is_cut_short: false };
+        let mut search = Search {
+            linter,
+            subject,
+            validator,
+            trials: share,
+            proven,
+            reported,
+            has_leak: false,
+            weight,
+            is_cut_short: false,
+        };
         search.schema_first();
         unfinished += usize::from(search.trials == 0 || search.is_cut_short);
         search.grammar_first();
@@ -110,9 +120,9 @@ struct Search<'a, 'l> {
     /// The subschemas that have a finding which no departure explains.
     reported: FxHashSet<(Effect, String)>,
     has_leak: bool,
-/// How many trials one counts for.
-weight: usize,
-is_cut_short: bool,
+    /// How many trials one counts for.
+    weight: usize,
+    is_cut_short: bool,
 }
 
 /// One output, judged.

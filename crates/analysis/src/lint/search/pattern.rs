@@ -102,7 +102,7 @@ fn write(hir: &Hir, rounds: u32, variant: usize, text: &mut String) {
             // Counting from the last sign makes each run of letters begin its word afresh.
             let run = text.bytes().rev().take_while(u8::is_ascii_alphanumeric).take(MAX_RUN).count();
             text.extend(pick(class, run + variant));
-        },
+        }
         HirKind::Capture(group) => write(&group.sub, rounds, variant, text),
         HirKind::Concat(parts) => parts.iter().for_each(|part| write(part, rounds, variant, text)),
         HirKind::Alternation(branches) => write(&branches[variant % branches.len()], rounds, variant, text),

@@ -21,7 +21,10 @@ impl Search<'_, '_> {
         let head = self.linter.after_reasoning(&head);
         let Ok(prefix) = self.linter.session.encode(&head) else { return };
         for seed in 0..SAMPLES {
-            let Some(trials) = self.trials.checked_sub(TRIALS_A_SAMPLE * self.weight).filter(|trials| *trials > 0) else { return };
+            let Some(trials) = self.trials.checked_sub(TRIALS_A_SAMPLE * self.weight).filter(|trials| *trials > 0)
+            else {
+                return;
+            };
             self.trials = trials;
             let Ok(sample) = self.linter.session.sample(&prefix, seed) else { return };
             if let Some(trial) = self.read_sample(&format!("{head}{}", sample.text)) {
