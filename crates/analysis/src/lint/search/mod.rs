@@ -264,7 +264,7 @@ impl<'a> Search<'a, '_> {
         let violations = instance.as_ref().map(|instance| self.validator.check(instance)).unwrap_or_default();
         let is_too_much = violations.iter().any(Violation::is_limit);
         let cost = self.weight + output.len() / BYTES_A_TRIAL + violations.len().saturating_sub(1);
-        self.trials = if is_too_much { self.trials / 2 } else { self.trials.saturating_sub(cost) };
+        self.trials = if is_too_much { 0 } else { self.trials.saturating_sub(cost) };
         (!is_too_much).then_some(Trial { output, run, instance, violations })
     }
 }
