@@ -35,6 +35,8 @@ extern "C" {
     /// Offers `text` to the user as a download.
     #[wasm_bindgen(js_name = saveFile)]
     pub(crate) fn save_file(name: &str, media_type: &str, text: &str);
+    #[wasm_bindgen(js_name = takeEarlyText)]
+    pub(crate) fn take_early_text() -> String;
     #[wasm_bindgen(js_name = watchWorker)]
     pub(crate) fn watch_worker(spawn: JsValue, on_error: JsValue) -> Option<Worker>;
     #[wasm_bindgen(js_name = keepInView)]

@@ -47,7 +47,10 @@ pub(super) fn TokenList(filter: Filter, asked: RwSignal<Option<TokenId>>) -> imp
         scroller.get_untracked().inspect(|scroller| scroller.set_scroll_top((row * ROW_HEIGHT) as i32));
     };
     Effect::new(move || {
-        (filter.search.track(), filter.show.track(), filter.group.track(), app.at.track());
+        filter.search.track();
+        filter.show.track();
+        filter.group.track();
+        app.at.track();
         active.set(None);
         scroll_to(0);
     });

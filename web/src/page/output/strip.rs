@@ -29,7 +29,8 @@ pub(super) fn Strip() -> impl IntoView {
     });
     let list = NodeRef::<Div>::new();
     Effect::new(move || {
-        (step.track(), tokens.value.track());
+        step.track();
+        tokens.value.track();
         list.get().inspect(|list| glue::keep_in_view(list, "[aria-selected=true]"));
     });
     let is_current = Selector::new(move || step.get());

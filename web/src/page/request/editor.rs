@@ -57,8 +57,10 @@ impl Editor {
         });
     }
 
-    pub(super) fn with(self, action: impl FnOnce(&glue::Editor)) {
-        self.view.read_untracked().as_ref().map(action);
+    pub(crate) fn with(self, action: impl FnOnce(&glue::Editor)) {
+        if let Some(view) = &*self.view.read_untracked() {
+            action(view);
+        }
     }
 
     pub(super) fn draw<'a>(self, layer: &str, marks: impl Iterator<Item = (&'a Utf16Range, &'a str, &'a str)>) {

@@ -21,7 +21,8 @@ use crate::state::app;
 /// A sentence from the engine, with what stands between backticks set as code. It is only ever text.
 #[component]
 pub(crate) fn Prose(#[prop(into)] text: String) -> impl IntoView {
-    let parts: Vec<_> = if text.matches('`').count() % 2 == 0 { text.split('`').collect() } else { vec![&text] };
+    let parts: Vec<_> =
+        if text.matches('`').count().is_multiple_of(2) { text.split('`').collect() } else { vec![&text] };
     let part = |(index, part): (usize, &str)| match (index % 2, part.to_owned()) {
         (0, part) => part.into_any(),
         (_, part) => view! { <code>{part}</code> }.into_any(),

@@ -41,6 +41,7 @@ impl Workbench {
         let earlier = storage::tab().or_else(|| storage::drafts().into_iter().next());
         bench.show(earlier.unwrap_or_else(gallery::first));
         bench.follow_address();
+        bench.take_over(glue::take_early_text());
         window_event_listener(ev::hashchange, move |_| bench.follow_address());
         window_event_listener(ev::pagehide, move |_| bench.save());
         Effect::new(move || {
@@ -54,7 +55,11 @@ impl Workbench {
     fn track(self) {
         let App { text, server, tokenizer, outputs, selected, step, view, lesson, .. } = self.app;
         [text, tokenizer.name, view].iter().for_each(Track::track);
-        (server.track(), outputs.track(), selected.track(), step.track(), lesson.track());
+        server.track();
+        outputs.track();
+        selected.track();
+        step.track();
+        lesson.track();
     }
 
     /// The open case.
@@ -120,6 +125,23 @@ impl Workbench {
         }
     }
 
+    /// Opens an empty case on the same server.
+    fn open_blank(self) {
+        let work = Permalink { text: String::new(), outputs: Vec::new(), ..self.permalink() };
+        self.open(Saved { work, ..Saved::default() });
+    }
+
+    /// Goes on with what the user typed before the page had loaded.
+    fn take_over(self, text: String) {
+        if text.is_empty() || untrack(|| self.paste(&text)) {
+            return;
+        }
+        self.open_blank();
+        let end = text.encode_utf16().count();
+        self.app.text.set(text);
+        request_animation_frame(move || self.app.editor.with(|view| view.reveal(end, true)));
+    }
+
     fn open_link(self, link: &str) {
         match Permalink::parse(link) {
             Ok(work) => self.open(Saved { work, ..Saved::default() }),
@@ -167,7 +189,9 @@ impl Workbench {
         if case.server["vllm"].is_null() {
             app.set_setting("vllm", version);
         }
-        case.tokenizer.clone().map(|name| app.tokenizer.name.set(name));
+        if let Some(name) = &case.tokenizer {
+            app.tokenizer.name.set(name.clone());
+        }
         let message = format!("Read {} from the `vllm serve` command.", counted(count, "setting"));
         app.notices.offer(message, "Undo", move || {
             app.server.set(server.clone());
@@ -198,7 +222,10 @@ impl Workbench {
         let document = cases.drain(..).next().ok_or("it is empty")?.map_err(|error| error.to_string())?;
         let mut next = from_document(&document);
         match document.form() {
-            Form::ServeCommand => return Ok(self.take_settings(document.case())),
+            Form::ServeCommand => {
+                self.take_settings(document.case());
+                return Ok(());
+            }
             Form::Case => {}
             // A request alone says nothing of the server, so the settings stay.
             _ if document.case().tokenizer.is_none() => {

@@ -19,8 +19,8 @@ pub(crate) fn Open() -> impl IntoView {
         bench.open(saved);
     };
     let blank = move |_| {
-        let work = maskscope_case::Permalink { text: String::new(), outputs: Vec::new(), ..bench.permalink() };
-        open(Saved { work, ..Saved::default() });
+        close_popover("open");
+        bench.open_blank();
     };
     let on_files = move |files| {
         close_popover("open");
