@@ -37,7 +37,10 @@ impl Schema {
             Draft::Unknown => Draft::Draft202012,
             known => known,
         };
-        let options = jsonschema::options().with_draft(draft).should_validate_formats(false);
+        let mut options = jsonschema::options().with_draft(draft).should_validate_formats(false);
+        if matches!(draft, Draft::Draft201909 | Draft::Draft202012) {
+            options = options.with_keyword("dependencies", |_, _, _| Ok(Box::new(Retired)));
+        }
         let validator = options.build(schema).map_err(|error| Violation::of(&error))?;
         Ok(Self { source: schema.clone(), validator })
     }
@@ -48,6 +51,19 @@ impl Schema {
             return vec![Violation::limit(reason)];
         }
         self.validator.iter_errors(instance).take(MAX_VIOLATIONS).map(|error| Violation::of(&error)).collect()
+    }
+}
+
+/// A keyword that later drafts dropped, and that the validator would otherwise still apply.
+struct Retired;
+
+impl<'i> jsonschema::Keyword<'i> for Retired {
+    fn validate(&self, _: &'i Value) -> Result<(), jsonschema::ValidationError<'i>> {
+        Ok(())
+    }
+
+    fn is_valid(&self, _: &'i Value) -> bool {
+        true
     }
 }
 

@@ -99,6 +99,17 @@ fn a_witness_is_sound_everywhere_but_at_its_place() {
 }
 
 #[test]
+fn dependencies_can_leak_only_in_a_draft_that_has_them() {
+    let effect = |draft: &str| {
+        let properties = json!({"a": {}, "b": {}});
+        let schema = json!({"$schema": draft, "properties": properties, "dependencies": {"a": ["b"]}});
+        find(&linted(&tool_case("hermes", schema)), "unsupported-keyword").map(|finding| finding.effect)
+    };
+    assert_eq!(effect("http://json-schema.org/draft-07/schema#"), Some(Effect::Leak));
+    assert_eq!(effect("https://json-schema.org/draft/2020-12/schema"), Some(Effect::Unproven));
+}
+
+#[test]
 fn a_witness_waits_for_the_end_of_reasoning() {
     let mut case = tool_case("hermes", with_property(json!({"type": "string", "minLength": 1})));
     case["server"]["reasoning_parser"] = json!("qwen3");
