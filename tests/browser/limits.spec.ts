@@ -4,7 +4,7 @@ async function expectRecovered(playground: Playground): Promise<void> {
   await expect(playground.get("trouble")).toBeVisible();
   await expect(playground.get("output")).toHaveValue(/Lima/);
   await playground.idle();
-  await playground.click("Try again");
+  await playground.button("Try again").first().click();
   await expect(playground.get("trouble")).toBeHidden();
   await expect(playground.get("strip")).toContainText("Lima");
   await expect(playground.page.getByRole("heading", { name: /of 49,152 tokens/ })).toBeVisible();
