@@ -32,9 +32,10 @@ impl Pattern {
         }
         let (plain, lookaheads) = without_lookaheads(source);
         // JSON Schema's `\w` and `\d` are ASCII, which is also far quicker to build.
-        let parse =
-            |unicode| ParserBuilder::new().nest_limit(MAX_NESTING).unicode(unicode).utf8(false).build().parse(&plain);
-        Some(Self { hir: parse(false).or_else(|_| parse(true)).ok()?, lookaheads })
+        let parse = |unicode| {
+            ParserBuilder::new().nest_limit(MAX_NESTING).unicode(unicode).utf8(false).build().parse(&plain).ok()
+        };
+        Some(Self { hir: parse(false).or_else(|| parse(true))?, lookaheads })
     }
 
     /// A whole match, in which each repetition runs as near `rounds` times as it may. `variant` varies the rest.
