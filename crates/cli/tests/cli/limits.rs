@@ -118,8 +118,8 @@ fn nesting_five_thousand_deep() {
     assert!(outcome.status == 2 && outcome.stderr.contains("more than 200 deep"), "{}", outcome.stderr);
 
     let group = |atom: &str| format!("{}{atom}{}", "(".repeat(5_000), ")".repeat(5_000));
-    check(&output_case("regex", group("2").into(), "auto"), "limit of 128");
-    check(&output_case("grammar", format!("root ::= {}", group("\"2\"")).into(), "auto"), "limit of 128");
+    check(&output_case("regex", group("2").into(), "auto"), "limit of 80");
+    check(&output_case("grammar", format!("root ::= {}", group("\"2\"")).into(), "auto"), "limit of 80");
     check(&output_case("grammar", format!("root ::= {}", group("\"2\"")).into(), "guidance"), "too deeply nested");
     let deep_output = format!("{}{}", "[".repeat(5_000), "]".repeat(5_000));
     assert_eq!(verdicts(&trace(&case_of(json!({}), json!({}), &deep_output), "bytes")).0, "accepted");

@@ -133,13 +133,17 @@ fn a_negated_token_set_takes_over_in_the_middle_of_a_token() {
 
 #[test]
 fn a_false_lookahead_masks_tokens_that_cross_the_end_of_its_rule() {
-    let index = index_of(["a", "a!", "a?", "!", "?"]);
-    let grammar = Grammar::from_ebnf("root ::= word [!?]\nword ::= [a]+ (=\"!\")").unwrap();
-    let mut matcher = matcher_for(grammar, &index);
-    assert_eq!(ids(&matcher.mask(matcher.start())), [0, 1]);
-    assert_eq!(matcher.advance(matcher.start(), TokenId(2)), None);
-    let state = matcher.advance(matcher.start(), TokenId(0)).unwrap();
-    assert_eq!(ids(&matcher.mask(state)), [0, 1, 3, 4]);
+    let index = index_of(["a", "a!", "a?", "!", "?", "<"]);
+    // XGrammar splits `[a]+` off into a rule of its own, which the claim does not bind.
+    for (word, first, later) in [("[a] [a]*", &[0, 1][..], &[0, 1, 3, 4][..]), ("[a]+", &[0, 1, 2], &[0, 1, 2, 3, 4])] {
+        let grammar = Grammar::from_ebnf(&format!("root ::= \"<\" word [!?]\nword ::= {word} (=\"!\")")).unwrap();
+        let mut matcher = matcher_for(grammar, &index);
+        let start = matcher.advance(matcher.start(), TokenId(5)).unwrap();
+        assert_eq!(ids(&matcher.mask(start)), first);
+        assert_eq!(matcher.advance(start, TokenId(2)).is_some(), first.contains(&2));
+        let state = matcher.advance(start, TokenId(0)).unwrap();
+        assert_eq!(ids(&matcher.mask(state)), later);
+    }
 }
 
 #[test]

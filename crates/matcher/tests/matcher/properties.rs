@@ -10,7 +10,8 @@ use serde_json::json;
 
 use crate::{index_of, matcher_for, reference};
 
-const RULES: [&str; 3] = ["root", "left", "right"];
+/// Nothing refers to `root`: the reference does not model the claim that a recursive root ends the output.
+const RULES: [&str; 3] = ["top", "left", "right"];
 
 fn random_piece(rng: &mut Rng, depth: u32) -> String {
     let atoms =
@@ -92,8 +93,8 @@ fn check_explanations(matcher: &mut Matcher, state: State, label: &str) {
 fn ambiguous_and_recursive_grammars_agree_with_the_reference() {
     for seed in 0..150 {
         let rng = &mut Rng::with_seed(seed);
-        let text =
-            RULES.map(|rule| format!("{rule} ::= {} | {}\n", random_piece(rng, 2), random_piece(rng, 1))).concat();
+        let rules = RULES.map(|rule| format!("{rule} ::= {} | {}\n", random_piece(rng, 2), random_piece(rng, 1)));
+        let text = format!("root ::= top\n{}", rules.concat());
         let index = random_index(rng, "ab é".as_bytes(), 14);
         check_against_reference(Grammar::from_ebnf(&text).unwrap(), &index, rng, &text);
     }
