@@ -19,8 +19,11 @@ pub(crate) struct Notices {
 struct Notice {
     text: String,
     is_error: bool,
-    action: Option<(&'static str, Arc<dyn Fn() + Send + Sync>)>,
+    action: Option<Action>,
 }
+
+/// A button's label, and what it does.
+type Action = (&'static str, Arc<dyn Fn() + Send + Sync>);
 
 impl Notices {
     /// Shows a message for a few seconds.

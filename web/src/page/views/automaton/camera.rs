@@ -82,11 +82,14 @@ impl Camera {
         });
         let step = crate::state::app().at;
         Effect::new(move || {
-            (step.track(), self.frame_size.track(), self.follows.track());
+            step.track();
+            self.frame_size.track();
+            self.follows.track();
             self.is_led.set_value(false);
         });
         Effect::new(move || {
-            (step.track(), self.frame_size.track());
+            step.track();
+            self.frame_size.track();
             let (graph, first) = (graph.read(), position.read().current.first().copied());
             let node = graph.as_ref().zip(first).and_then(|(graph, index)| graph.nodes.get(index));
             if let Some(node) = node.filter(|_| self.follows.get() && !self.is_led.get_value()) {
