@@ -1,7 +1,8 @@
 //! The lines that a fix changes.
 
 use serde::{Deserialize, Serialize};
-use similar::{ChangeTag, TextDiff};
+use similar::ChangeTag;
+use similar::algorithms::{Capture, Replace, myers};
 
 const CONTEXT_LINES: usize = 1;
 /// A minified request is one long line, of which only the changed part is worth showing.
@@ -18,11 +19,14 @@ pub struct DiffLine {
 /// The changed lines with a little context, and without the indentation that they all share.
 pub fn diff(before: &str, after: &str) -> Vec<DiffLine> {
     let (before, after) = changed_parts(before, after);
-    let changes = TextDiff::from_lines(before, after);
+    let [old, new] = [before, after].map(|text| Vec::from_iter(text.lines()));
+    // `TextDiff` would link all of the library's algorithms into the page's worker.
+    let mut changes = Replace::new(Capture::new());
+    let Ok(()) = myers::diff_deadline_raw(&mut changes, &old, 0..old.len(), &new, 0..new.len(), None);
     let mut lines = Vec::new();
-    for (index, hunk) in changes.grouped_ops(CONTEXT_LINES).iter().enumerate() {
+    for (index, hunk) in changes.into_inner().into_grouped_ops(CONTEXT_LINES).iter().enumerate() {
         lines.extend((index > 0).then(|| DiffLine { sign: '…', text: String::new() }));
-        lines.extend(hunk.iter().flat_map(|op| changes.iter_changes(op)).map(|change| {
+        lines.extend(hunk.iter().flat_map(|op| op.iter_changes(&old, &new)).map(|change| {
             let sign = match change.tag() {
                 ChangeTag::Delete => '-',
                 ChangeTag::Insert => '+',
