@@ -63,6 +63,20 @@ def speed_table(title: str, engines: dict[str, Samples]) -> str:
     return f"{title}: {len(engines[OURS].first):,} cases, {len(engines[OURS].cold):,} steps.\n\n{table(header, rows)}"
 
 
+def ratio_table(engines: dict[str, Samples]) -> str:
+    """Each other engine's time over Maskscope's, so a figure under 1 is a loss."""
+    if not engines:
+        return ""
+    measures = {
+        name: np.array([np.median(first), p99(first), cold.mean(), p99(cold), warm.mean(), p99(warm)])
+        for name, (first, cold, warm) in engines.items()
+    }
+    ours = measures.pop(OURS)
+    rows = [[name, *map(number, theirs / ours)] for name, theirs in measures.items()]
+    header = ["times Maskscope's", "first p50", "first p99", "cold mean", "cold p99", "warm mean", "warm p99"]
+    return table(header, rows)
+
+
 def engine_table(timings: Json) -> str:
     rows = []
     for name, engine in timings.items():
@@ -99,9 +113,10 @@ def scale_table(timings: Json) -> str:
 
 
 def markdown(timings: Json) -> str:
-    speeds = [
-        speed_table(title, samples(timings, group)) for title, group in (("Schemas", "schemas"), ("Tool tags", "tags"))
-    ]
+    speeds = []
+    for title, group in (("Schemas", "schemas"), ("Tool tags", "tags")):
+        engines = samples(timings, group)
+        speeds += [speed_table(title, engines), ratio_table(engines)]
     return "\n\n".join([*speeds, engine_table(timings), hard_table(timings), scale_table(timings)]) + "\n"
 
 
