@@ -26,7 +26,8 @@ test("a stuck worker is replaced, and the text is kept", async ({ playground, pa
   await jamWorker(playground);
   await page.clock.fastForward(31_000);
   await expectRecovered(playground);
-  expect(page.workers()).toHaveLength(1);
+  // Chromium gives a terminated worker two seconds before it ends a running script.
+  await expect.poll(() => page.workers().length).toBe(1);
 });
 
 test("the user can stop a slow worker, and type meanwhile", async ({ playground, page }) => {

@@ -124,12 +124,17 @@ export class Editor {
     const { length } = this.view.state.doc;
     const diagnostics: Diagnostic[] = [];
     const decorations = [];
+    // Overlapping marks nest in the DOM, and thousands on one range crash the tab. That happens after an edit, when
+    // the places that are gone all fall back to one parent.
+    const drawn = new Set<string>();
     for (const mark of JSON.parse(marksJson) as Mark[]) {
       const [from, to] = [Math.min(mark.from, length), Math.min(mark.to, length)];
       const severity = SEVERITIES[mark.kind];
+      const key = [from, to, mark.kind].join();
       if (severity) {
         diagnostics.push({ from, to, severity, message: mark.message });
-      } else if (from < to) {
+      } else if (from < to && !drawn.has(key)) {
+        drawn.add(key);
         const attributes = mark.message ? { title: mark.message } : undefined;
         const decoration = Decoration.mark({ class: `mark-${mark.kind}`, attributes });
         // Line by line, to leave out the indentation.
