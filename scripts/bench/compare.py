@@ -14,6 +14,8 @@ from workload import Json
 
 HERE = Path(__file__).parent
 ONE_THREAD = {"RAYON_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
+# V8 would otherwise compile the module in the middle of the timings, on the one core that they have.
+NODE = ["node", "--no-liftoff", "--no-wasm-lazy-compilation"]
 
 
 def run_engine(command: list[str], work: Json, groups: set[str]) -> Json:
@@ -51,7 +53,7 @@ def main() -> None:
     peer = [sys.executable, str(HERE / "peers.py")]
     engines = {
         report.OURS: ([args.native], {"schemas", "tags", "hard", "scale"}),
-        report.WASM: (["node", str(HERE / "wasm.mjs"), args.wasm], {"schemas", "tags", "hard"}),
+        report.WASM: ([*NODE, str(HERE / "wasm.mjs"), args.wasm], {"schemas", "tags", "hard"}),
         report.LLGUIDANCE: ([*peer, "llguidance", str(args.seconds)], {"schemas"}),
         report.GLRMASK: ([*peer, "glrmask", str(args.seconds)], {"schemas"}),
         report.XGRAMMAR: ([*peer, "xgrammar", str(args.seconds)], {"schemas", "tags", "hard"}),
