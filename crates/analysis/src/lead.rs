@@ -6,6 +6,7 @@ use maskscope_grammar::{Expr, ExprId, Role};
 use maskscope_matcher::{Automaton, Expectation, State};
 use maskscope_serving::{Part, Place};
 
+use crate::sort::sort_by_rank;
 use crate::source::{Segment, Source};
 use crate::text::quote;
 use crate::{Frame, Origin, pointer};
@@ -54,7 +55,7 @@ impl Source {
         let mut takers = self.all_leads(automaton, state);
         takers.retain(|lead| lead.next.bytes.contains(byte));
         let mut takers = thinned(takers);
-        takers.sort_by_key(|lead| (lead.is_free_text(), lead.is_whitespace()));
+        sort_by_rank(&mut takers, |lead| 2 * u8::from(lead.is_free_text()) + u8::from(lead.is_whitespace()));
         takers
     }
 }

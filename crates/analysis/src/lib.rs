@@ -17,6 +17,7 @@ mod overview;
 mod pointer;
 mod schema;
 mod session;
+mod sort;
 mod source;
 mod text;
 mod tokenizer;

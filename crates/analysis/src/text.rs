@@ -6,6 +6,8 @@ use std::ops::RangeInclusive;
 use maskscope_grammar::CharClass;
 use maskscope_matcher::ByteSet;
 
+use crate::sort::sort_by_rank;
+
 /// The most characters of a user's text that a sentence quotes.
 const QUOTED_CHARACTERS: usize = 60;
 
@@ -160,10 +162,10 @@ pub(crate) fn by_likeness<'a>(written: &str, names: impl Iterator<Item = &'a str
         names.truncate(MAX_COMPARED);
     }
     let distance = |name: &&str| match likeness(written, name) {
-        likeness if is_long || likeness >= NEAR => (1000.0 * (1.0 - likeness)) as u32,
-        _ => u32::MAX,
+        likeness if is_long || likeness >= NEAR => (1000.0 * (1.0 - likeness)) as usize,
+        _ => usize::MAX,
     };
-    names.sort_by_cached_key(distance);
+    sort_by_rank(&mut names, distance);
     names
 }
 

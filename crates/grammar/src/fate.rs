@@ -87,6 +87,8 @@ departures! {
         "A string under a pattern takes no quote, backslash or control character, even escaped.";
     PatternUnescaped "pattern-unescaped" Ignored
         "This pattern is matched against the raw JSON text, so it lets through bare quotes or control characters.";
+    PatternTakesMarker "pattern-takes-marker" Ignored
+        "In an XML value, a pattern's `.` also takes a line break, and a wide class runs over the closing marker.";
     OptionalGroup "optional-group-leaks" Ignored
         "An optional group that starts or ends with a repetition also matches that repetition alone.";
     Lookahead "lookahead-ignored" Ignored "A lookahead in a pattern is skipped.";

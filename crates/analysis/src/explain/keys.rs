@@ -10,6 +10,7 @@ use super::Diagnosis;
 use super::scene::Scene;
 use crate::Cause;
 use crate::lead::Lead;
+use crate::sort::sort_by_rank;
 use crate::text::{all_of, any_of, by_likeness, capitalized, count, find, is_near_miss, quote};
 
 const ORDER_HINT: &str = "JSON Schema allows any order, but XGrammar takes keys only in the order of `properties`.";
@@ -147,8 +148,8 @@ pub(super) fn wrong_key(scene: &mut Scene) -> Option<Diagnosis> {
     let Some(attempt) = attempt(scene) else { return no_more_keys(scene, &object) };
     let leads = scene.leads_at((attempt.start + attempt.syntax.opener.len()).min(scene.at));
     let mut next: Vec<_> = leads.iter().filter_map(|lead| Some(lead.key()?.name)).collect();
-    let positions: FxHashMap<_, _> = object.properties().zip(0..).collect();
-    next.sort_by_key(|key| positions.get(key.as_str()).copied());
+    let positions: FxHashMap<_, _> = object.properties().zip(1_usize..).collect();
+    sort_by_rank(&mut next, |key| positions.get(key.as_str()).copied().unwrap_or(0));
     next.dedup();
     let meant = |key: &&str| {
         *key == attempt.name || (attempt.is_cut && !attempt.name.is_empty() && key.starts_with(&attempt.name))

@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Map, Value};
 
 use super::shape::{Content, Leaf, Shape};
+use crate::sort::sort_by_rank;
 use crate::source::Source;
 use crate::{NodeKind, lead, pointer, text};
 
@@ -90,8 +91,9 @@ fn object(source: &Source, schema: &Value, members: &[ExprId]) -> Shape {
             None => extra.push(Shape::Leaf(leaf)),
         }
     }
-    let order: FxHashMap<_, _> = schema["properties"].as_object().into_iter().flat_map(Map::keys).zip(0..).collect();
-    declared.sort_by_cached_key(|(key, _)| order.get(key).copied());
+    let order: FxHashMap<_, _> =
+        schema["properties"].as_object().into_iter().flat_map(Map::keys).zip(1_usize..).collect();
+    sort_by_rank(&mut declared, |(key, _)| order.get(key).copied().unwrap_or(0));
     declared.dedup_by(|(key, again), (first_key, first)| {
         first.pieces.extend(again.pieces.iter().filter(|_| key == first_key).cloned());
         key == first_key

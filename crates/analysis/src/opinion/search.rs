@@ -16,6 +16,7 @@ use serde_json::Value;
 
 use super::{Difference, Pair, Side, Subject};
 use crate::cursor::Engine;
+use crate::sort::sort_by_rank;
 use crate::{Error, Schema, Session, Violation, text};
 
 const MAX_PLACES: usize = 3_000;
@@ -56,7 +57,7 @@ pub(super) fn differences(
             found.push(difference);
         }
     }
-    found.sort_by_key(|difference| difference.schema_valid != Some(false));
+    sort_by_rank(&mut found, |difference| difference.schema_valid != Some(false));
     found.truncate(MAX_DIFFERENCES);
     Ok(found)
 }

@@ -110,6 +110,17 @@ fn dependencies_can_leak_only_in_a_draft_that_has_them() {
 }
 
 #[test]
+fn no_witness_rests_on_whether_a_pattern_ends_before_a_last_line_feed() {
+    for pattern in ["^file:.+$", "^.*$"] {
+        let lint = linted(&tool_case("deepseek_v4", with_property(json!({"type": "string", "pattern": pattern}))));
+        let leaks = Vec::from_iter(lint.findings.iter().filter(|finding| finding.effect == Effect::Leak));
+        let [leak] = leaks[..] else { panic!("{leaks:?}") };
+        assert_eq!(leak.code, "pattern-takes-marker");
+        assert!(leak.witness.as_ref().unwrap().contains("example\nmore</"), "{leak:?}");
+    }
+}
+
+#[test]
 fn a_witness_waits_for_the_end_of_reasoning() {
     let mut case = tool_case("hermes", with_property(json!({"type": "string", "minLength": 1})));
     case["server"]["reasoning_parser"] = json!("qwen3");

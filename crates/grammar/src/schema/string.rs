@@ -133,6 +133,9 @@ impl Compiler<'_, '_> {
                 if !syntax.has_raw_strings() && regex.drop_escaped() {
                     self.depart_at(place, Departure::PatternUnescaped);
                 }
+                if syntax.has_raw_strings() && takes_marker(&regex, false) {
+                    self.depart_at(place, Departure::PatternTakesMarker);
+                }
                 chars
             }
         };
@@ -163,6 +166,18 @@ impl Compiler<'_, '_> {
 
     fn bad_pattern(&self, fault: Fault, place: Place) -> Failure {
         self.builder.error(place, Fault { message: format!("in `pattern`, {}", fault.message), ..fault })
+    }
+}
+
+/// Whether the regex has a `.`, or repeats a class that holds the signs of a closing marker.
+fn takes_marker(regex: &Regex, is_repeated: bool) -> bool {
+    match regex {
+        Regex::Chars(set) => {
+            let wanted = if is_repeated { CharSet::of("</>") } else { CharSet::all() };
+            wanted.without(set).ranges().is_empty()
+        }
+        Regex::Sequence(parts) | Regex::Choice(parts) => parts.iter().any(|part| takes_marker(part, is_repeated)),
+        Regex::Repeat { body, max, .. } => takes_marker(body, is_repeated || max.is_none_or(|max| max > 1)),
     }
 }
 

@@ -159,6 +159,12 @@ pub(super) fn advice(departure: Departure) -> (Severity, &'static str, &'static 
             "Keep the pattern to ASCII classes, or validate the arguments.",
             Property("hermes", r#"{"type": "string", "pattern": "^[^é]+$"}"#),
         ),
+        Departure::PatternTakesMarker => (
+            Warning,
+            "The value can break its pattern, and the grammar can take later arguments for more of it, unchecked.",
+            "Use a class without `<`, such as `[^<\\n]`, or validate the arguments.",
+            Property("qwen3_coder", r#"{"type": "string", "pattern": "^file:.+$"}"#),
+        ),
         Departure::Lookahead => (
             Warning,
             "Whatever the lookahead rules out or demands is not checked.",

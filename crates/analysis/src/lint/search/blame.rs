@@ -60,11 +60,19 @@ fn what_passes(trial: &Trial) -> String {
     }
 }
 
+/// Python's `$` also matches before a last line feed, so validators disagree on such a string.
+fn is_disputed(trial: &Trial) -> bool {
+    trial.violations.iter().any(|violation| {
+        let value = trial.instance.as_ref().and_then(|instance| instance.pointer(&violation.instance));
+        violation.keyword == "pattern" && value.and_then(Value::as_str).is_some_and(|text| text.ends_with('\n'))
+    })
+}
+
 impl Search<'_, '_> {
     pub(super) fn judge_leak(&mut self, site: Option<&Site>, keyword: Option<&str>, trial: &Trial) {
         let first = trial.violations.first();
         let is_one_place = trial.violations.iter().all(|other| Some(&other.instance) == first.map(|it| &it.instance));
-        if trial.run != Run::Accepted || trial.is_valid() || !is_one_place {
+        if trial.run != Run::Accepted || trial.is_valid() || !is_one_place || is_disputed(trial) {
             return;
         }
         let subject = self.subject;
@@ -126,7 +134,8 @@ impl Search<'_, '_> {
         let members = trial.instance.as_ref()?.as_object().filter(|_| self.subject.has_elements())?;
         self.subject.departures.iter().position(|(inner, departure)| {
             let is_earlier = |key: String| members.keys().rev().skip(1).any(|other| *other == key);
-            *departure == Departure::LengthCountsFraming && pointer::steps(inner).nth(1).is_some_and(is_earlier)
+            matches!(departure, Departure::LengthCountsFraming | Departure::PatternTakesMarker)
+                && pointer::steps(inner).nth(1).is_some_and(is_earlier)
         })
     }
 

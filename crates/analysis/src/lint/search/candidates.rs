@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 use super::example::{MAX_ITEMS, bound, example, extra_member, format_example, json_number, resized};
 use super::pattern::Pattern;
 use super::shape::Shape;
+use crate::sort::sort_by_rank;
 
 /// How many of a list's entries, or of an object's keys, get a candidate each.
 const MAX_EACH: usize = 8;
@@ -107,7 +108,7 @@ impl List<'_> {
             let strays =
                 pattern.past_lookaheads().into_iter().chain(format.map(str::to_owned)).chain(pattern.with_gaps());
             strays
-                .chain(["no match!".to_owned(), String::new()])
+                .chain(["no match!".to_owned(), String::new(), format!("{sound}\nmore")])
                 .for_each(|text| self.add(Aim::Breaks("pattern"), text));
         }
         // Anything else would break the format, which no user would call valid.
@@ -203,7 +204,7 @@ impl List<'_> {
         let required = shape.required();
         // Undeclared keys come first here, since those are the ones that a grammar forgets.
         let mut droppable: Vec<_> = sound.keys().collect();
-        droppable.sort_by_key(|key| declared.contains(&key.as_str()));
+        sort_by_rank(&mut droppable, |key| declared.contains(&key.as_str()));
         for key in droppable.into_iter().take(MAX_EACH) {
             let keyword = if required.contains(&key.as_str()) { "required" } else { "minProperties" };
             self.add(Aim::Breaks(keyword), Map::from_iter(sound.clone().into_iter().filter(|(other, _)| other != key)));

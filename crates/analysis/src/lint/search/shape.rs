@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::sort::sort_by_rank;
+
 /// More parts than this come only from circular references.
 const MAX_PARTS: usize = 24;
 
@@ -70,7 +72,7 @@ impl<'a> Shape<'a> {
         let everywhere = |name: &&Value| self.all("type").all(|listed| names(listed).contains(name));
         let declared = self.get("type").map(names).unwrap_or_default();
         let mut agreed: Vec<_> = declared.iter().filter(everywhere).filter_map(Value::as_str).collect();
-        agreed.sort_by_key(|name| *name == "null");
+        sort_by_rank(&mut agreed, |name| *name == "null");
         let suggests = |keywords: &[&str]| keywords.iter().any(|keyword| self.get(keyword).is_some());
         match agreed.get(variant % agreed.len().max(1)).copied().or(declared.first().and_then(Value::as_str)) {
             Some(name) => name,
