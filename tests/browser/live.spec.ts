@@ -119,7 +119,7 @@ test.describe("the command", () => {
   });
 });
 
-test("the page shows a call that is invalid unconstrained and valid constrained @vllm", async ({ playground, url }) => {
+test("the page shows a call that is invalid unconstrained and valid constrained @vllm", async ({ playground, page, url }) => {
   await open(playground, "off-by-default", url);
   await run(playground, "Connect");
   await expect(playground.get("live-server")).toContainText(`vLLM 0.35.0`);
@@ -136,6 +136,11 @@ test("the page shows a call that is invalid unconstrained and valid constrained 
   await playground.get("live-prompt").locator("summary").click();
   await expect(playground.get("live-prompt")).toContainText("get_weather: Current weather");
   await playground.expectAccessible();
+
+  await playground.click("GPU cost");
+  await expect(page.getByText("the step time of your last live comparison")).toBeVisible();
+  await expect(page.getByRole("region", { name: "Share of a decode step" })).toContainText(/XGrammar[\d\s.]+%/);
+  await playground.click("Live");
 
   const parted = await playground.get("unconstrained").locator("mark").innerText();
   const step = Number(/token (\d+)/.exec(await playground.get("live-parting").innerText())?.[1]) - 1;

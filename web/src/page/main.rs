@@ -80,11 +80,12 @@ fn Page() -> impl IntoView {
 
 #[component]
 fn Stepper() -> impl IntoView {
+    let is_large = RwSignal::new(false);
     view! {
-        <div class="middle">
+        <div class="middle" class:enlarged=is_large>
             <output::OutputPane />
             <Splitter split=Split::OUTPUT />
-            <views::Panel />
+            <views::Panel is_large />
         </div>
         <Splitter split=Split::MASK />
         <mask::MaskPane />

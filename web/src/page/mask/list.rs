@@ -52,7 +52,10 @@ pub(super) fn TokenList(filter: Filter, asked: RwSignal<Option<TokenId>>) -> imp
         filter.group.track();
         app.at.track();
         active.set(None);
-        scroll_to(0);
+        // Scrolling lays the page out at once, which is too dear for every step.
+        if top.get_untracked() > 0 {
+            scroll_to(0);
+        }
     });
     Effect::new(move || {
         // The list can scroll that far only once it has grown to the whole vocabulary.
@@ -134,11 +137,11 @@ pub(super) fn TokenList(filter: Filter, asked: RwSignal<Option<TokenId>>) -> imp
             aria-label="Tokens. Arrow keys say why; Enter writes an allowed one."
             aria-activedescendant=move || active.get().filter(|&row| row_at(row).is_some()).map(|row| format!("row-{row}"))
             data-testid="tokens"
-            style=("--rows", move || total.get().unwrap_or(0).to_string())
             node_ref=scroller
             on:scroll=move |_| top.set(scroller.get().map_or(0, |scroller| scroller.scroll_top().max(0) as usize / ROW_HEIGHT))
             on:keydown=on_key
         >
+            <div aria-hidden="true" style:height=move || format!("{}px", total.get().unwrap_or(0) * ROW_HEIGHT)></div>
             <For each=rows key=|(index, row)| (*index, row.token.id, row.allowed, row.token.display.clone()) children=draw />
         </div>
         <p class="list-foot hint" data-testid="matches">{move || total.get().map(|total| foot(filter, total))}</p>

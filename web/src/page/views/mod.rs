@@ -89,19 +89,18 @@ pub(crate) fn wide_view(id: &str) -> AnyView {
 
 /// The tabs under the output.
 #[component]
-pub(crate) fn Panel() -> impl IntoView {
+pub(crate) fn Panel(is_large: RwSignal<bool>) -> impl IntoView {
     let app = app();
     let Badges(badges) = expect_context();
     let nth = |index| placed(Place::Panel).nth(index).unwrap_or(&VIEWS[0]);
     let selected = Memo::new(move |_| placed(Place::Panel).position(|view| view.id == *app.view.read()).unwrap_or(0));
-    let is_large = RwSignal::new(false);
     let tab = move |index| {
         let view: &View = nth(index);
         let badge = move || badges.read().get(view.id).filter(|text| !text.is_empty()).cloned();
         view! { {view.title} {move || badge().map(|text| view! { <span class="count">{text}</span> })} }.into_any()
     };
     view! {
-        <section class="pane panel" class:large=is_large aria-label="Views">
+        <section class="pane panel" aria-label="Views">
             <div class="bar">
                 <TabList
                     label="Views"
