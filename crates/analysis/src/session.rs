@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use maskscope_grammar::{ErrorKind, Grammar};
+use maskscope_grammar::{ErrorKind, Expr, Grammar};
 use maskscope_matcher::{Binding, Matcher, State};
 use maskscope_serving::{self as serving, Constraint, Decision, Server};
 use maskscope_vocab::{MAX_TOKENS, TokenId, Vocabulary};
@@ -198,7 +198,13 @@ fn bind(
 }
 
 fn own_engine(source: &Source, prepared: &Prepared, binding: &Binding, overview: &mut Overview) -> Engine {
-    match Matcher::new(source.grammar.clone(), prepared.index(), binding) {
+    let grammar = &source.grammar;
+    if grammar.ids().any(|id| matches!(grammar.expr(id), Expr::Token(_))) {
+        let notice = "After a token of several bytes that fits both a token format and the text beside it, XGrammar \
+            can lose one of the two readings. These masks keep both.";
+        overview.not_modelled.push(notice.to_owned());
+    }
+    match Matcher::new(grammar.clone(), prepared.index(), binding) {
         Ok(matcher) => Engine::Own(Box::new(matcher)),
         Err(error) => {
             let message =

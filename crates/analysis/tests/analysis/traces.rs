@@ -24,6 +24,13 @@ fn steps_end_with_the_refusal_the_stop_token_or_one_past_the_end() {
 }
 
 #[test]
+fn a_grammar_that_reads_whole_tokens_says_where_its_masks_can_differ() {
+    assert!(choice().overview().not_modelled.is_empty());
+    let session = session("", json!({"structured_outputs": {"grammar": "root ::= ExcludeToken(1)* \"end\""}}));
+    assert!(session.overview().not_modelled[0].contains("XGrammar can lose one of the two readings"));
+}
+
+#[test]
 fn a_step_has_the_checksum_of_its_bits() {
     let steps = choice().trace_text("a").unwrap().steps;
     // Python: zlib.crc32(bytes(12) + b"\x02" + bytes(20)), which is 257 bits with only that of `a` set.
