@@ -19,9 +19,9 @@ pub(crate) fn of(decision: &Decision) -> Overview {
         pointer: tool.pointer(),
         enforcement: enforcement(decision, tool),
     };
-    let has_verdict = !matches!(decision.backend, serving::Backend::Error | serving::Backend::NotModelled);
+    let has_verdict = !matches!(decision.backend, Backend::Error | Backend::NotModelled);
     let mut overview = Overview {
-        backend: backend(decision.backend),
+        backend: decision.backend,
         summary: decision.summary.clone(),
         reasons: notes(|cause| !cause.is_warning()),
         warnings: notes(|cause| cause.is_warning() && cause != Cause::NotModelled),
@@ -37,17 +37,6 @@ pub(crate) fn of(decision: &Decision) -> Overview {
         overview.warn("Outputs are traced as if that field still applied. The server masks nothing.");
     }
     overview
-}
-
-fn backend(backend: serving::Backend) -> Backend {
-    match backend {
-        serving::Backend::None => Backend::None,
-        serving::Backend::Xgrammar => Backend::Xgrammar,
-        serving::Backend::Guidance => Backend::Guidance,
-        serving::Backend::Outlines => Backend::Outlines,
-        serving::Backend::Error => Backend::Error,
-        serving::Backend::NotModelled => Backend::NotModelled,
-    }
 }
 
 pub(crate) fn enforcement(decision: &Decision, tool: &Tool) -> Enforcement {

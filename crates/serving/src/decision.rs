@@ -68,6 +68,19 @@ pub enum Backend {
     NotModelled,
 }
 
+impl Backend {
+    pub fn name(self) -> &'static str {
+        match self {
+            Backend::None => "none",
+            Backend::Xgrammar => "xgrammar",
+            Backend::Guidance => "guidance",
+            Backend::Outlines => "outlines",
+            Backend::Error => "error",
+            Backend::NotModelled => "not_modelled",
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ToolChoice {

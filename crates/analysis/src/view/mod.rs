@@ -9,5 +9,6 @@ mod trace;
 pub use explanation::{Cause, Explanation, Frame, Origin, StepView};
 pub use graph::{Edge, Graph, GraphPosition, GraphQuery, Node, NodeKind, Rect};
 pub use mask::{GroupCount, MaskChange, MaskView, Show, Token, TokenGroup, TokenPage, TokenQuery, TokenRow};
-pub use overview::{Backend, Enforcement, Marker, Note, Overview, Rejection, ToolStatus, VocabularyView};
+pub use maskscope_serving::Backend;
+pub use overview::{Enforcement, Marker, Note, Overview, Rejection, ToolStatus, VocabularyView};
 pub use trace::{Continuation, Gate, SchemaError, Step, Trace, Verdict};

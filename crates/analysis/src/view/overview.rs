@@ -1,3 +1,4 @@
+use maskscope_serving::Backend;
 use serde::{Deserialize, Serialize};
 
 use super::Token;
@@ -23,34 +24,6 @@ pub struct Overview {
     pub has_masks: bool,
     /// Whether the masks are llguidance's and the session was built without it.
     pub needs_guidance: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Backend {
-    /// No grammar applies.
-    None,
-    Xgrammar,
-    Guidance,
-    /// vLLM hands the request to Outlines, whose masks are not modelled.
-    Outlines,
-    /// vLLM refuses the request.
-    Error,
-    /// The parser follows rules of its own, which are not modelled.
-    NotModelled,
-}
-
-impl Backend {
-    pub fn name(self) -> &'static str {
-        match self {
-            Backend::None => "none",
-            Backend::Xgrammar => "xgrammar",
-            Backend::Guidance => "guidance",
-            Backend::Outlines => "outlines",
-            Backend::Error => "error",
-            Backend::NotModelled => "not_modelled",
-        }
-    }
 }
 
 /// A sentence, with the place in the request that it is about.
