@@ -45,7 +45,7 @@ def token(rng: random.Random) -> Json:
 def leaf_format(rng: random.Random) -> Json:
     excludes = rng.sample(MARKS, rng.randint(0, 2))
     exclude_tokens = rng.sample(TOKENS, rng.randint(0, 2))
-    budget = {rng.choice(["max_chars", "max_tokens"]): rng.randint(0, 4)} if rng.random() < 0.2 else {}
+    budget = {rng.choice(["max_chars", "max_tokens"]): rng.randint(0, 4)} if rng.random() < 0.5 else {}
     choices: list[Callable[[], Json]] = [
         lambda: {"type": "const_string", "value": rng.choice([*MARKS, ""])},
         lambda: {"type": "const_string", "value": rng.choice(MARKS)},

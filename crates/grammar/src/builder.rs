@@ -23,6 +23,7 @@ pub(crate) struct Builder {
     pub(crate) rulings: Vec<Ruling>,
     pub(crate) lookaheads: Vec<(ExprId, ExprId)>,
     pub(crate) token_budgets: Vec<(ExprId, u32)>,
+    pub(crate) char_budgets: Vec<(ExprId, Vec<u32>)>,
     pub(crate) sources: FxHashMap<ExprId, Source>,
     size: usize,
     depth: usize,
@@ -46,8 +47,12 @@ impl Builder {
         builder.literal("", PART);
         let root = root(&mut builder).map_err(|failure| *failure)?;
         builder.spend(0, Place::ROOT).map_err(|failure| *failure)?;
-        let Builder { exprs, origins, places, rulings, lookaheads, token_budgets, sources, .. } = builder;
-        Ok(Grammar { exprs, origins, places, rulings, lookaheads, token_budgets, sources, root })
+        if !builder.char_budgets.is_empty() {
+            let used = builder.inside(root, false);
+            builder.char_budgets.retain(|(id, _)| *id == root || used.contains(id));
+        }
+        let Builder { exprs, origins, places, rulings, lookaheads, token_budgets, char_budgets, sources, .. } = builder;
+        Ok(Grammar { exprs, origins, places, rulings, lookaheads, token_budgets, char_budgets, sources, root })
     }
 
     pub(crate) fn push(&mut self, expr: Expr, origin: Origin) -> ExprId {

@@ -27,27 +27,42 @@ impl Cutoff {
         let mut nfa = Nfa(vec![Vec::new(), Vec::new()]);
         nfa.connect(builder, body, (0, 1), 0)?;
         let mut states = nfa.determinize(builder, self.lazy)?;
+        let mut spent = None;
         if let Some(max) = self.max_chars {
             builder.grow(usize::try_from(max).unwrap_or(usize::MAX).saturating_mul(2 * states.len()))?;
+            spent = Some(spent_states(&states, max as u32));
             states = count_chars(&states, max as u32);
         }
         let machine = builder.machine(states, PART);
+        builder.char_budgets.extend(spent.map(|spent| (machine, spent)));
         builder.sources.insert(machine, Source::Cutoff(self, body));
         Ok(machine)
     }
 }
 
-/// A copy of the automaton for each number of characters begun, up to `max`.
+/// A copy of the automaton for each number of characters begun, up to `max`. One more copy finishes the last character
+/// of text that is read as bytes. It never ends by itself: see [`Grammar::char_budgets`](crate::Grammar::char_budgets).
 fn count_chars(states: &[MachineState], max: u32) -> Vec<MachineState> {
-    let copies = (0..=max).flat_map(|chars| states.iter().map(move |state| (chars, state)));
+    let copies = (0..=max + 1).flat_map(|chars| states.iter().map(move |state| (chars, state)));
     let copies = copies.map(|(chars, state)| {
-        let edges = state.bytes.iter().filter(|_| !(state.accepting && chars == max)).map(|(bytes, next)| {
+        let is_spent = chars > max || (state.accepting && chars == max);
+        let edges = state.bytes.iter().filter_map(|(bytes, next)| {
             let begins_char = !(0x80..0xc0).contains(bytes.start());
-            (bytes.clone(), (chars + u32::from(begins_char)).min(max) * states.len() as u32 + next)
+            let copy = match is_spent {
+                true => (!begins_char && states[*next as usize].accepting).then_some(max + 1)?,
+                false => (chars + u32::from(begins_char)).min(max),
+            };
+            Some((bytes.clone(), copy * states.len() as u32 + next))
         });
-        MachineState { accepting: state.accepting, bytes: edges.collect(), calls: Vec::new() }
+        MachineState { accepting: state.accepting && chars <= max, bytes: edges.collect(), calls: Vec::new() }
     });
     copies.collect()
+}
+
+/// The states of [`count_chars`] that have begun `max` characters, and in which the rule could end.
+fn spent_states(states: &[MachineState], max: u32) -> Vec<u32> {
+    let last_copies = (max * states.len() as u32..).zip(states.iter().chain(states));
+    last_copies.filter(|(_, state)| state.accepting).map(|(index, _)| index).collect()
 }
 
 impl Nfa {
@@ -137,8 +152,12 @@ impl Nfa {
             Expr::Machine(machine) => {
                 let first = self.then(from, None);
                 self.0.resize(first + machine.states.len(), Vec::new());
+                let spent = builder.char_budgets.iter().find(|budget| budget.0 == id).map_or(&[][..], |it| &it.1);
                 for (at, state) in (first..).zip(&machine.states) {
                     ends.extend(state.accepting.then_some(at));
+                    if spent.binary_search(&((at - first) as u32)).is_ok() {
+                        continue;
+                    }
                     self.0[at]
                         .extend(state.bytes.iter().map(|(bytes, next)| (Some(bytes.clone()), first + *next as usize)));
                     for &(callee, next) in &state.calls {

@@ -100,6 +100,7 @@ pub struct Grammar {
     pub(crate) rulings: Vec<Ruling>,
     pub(crate) lookaheads: Vec<(ExprId, ExprId)>,
     pub(crate) token_budgets: Vec<(ExprId, u32)>,
+    pub(crate) char_budgets: Vec<(ExprId, Vec<u32>)>,
     pub(crate) sources: FxHashMap<ExprId, Source>,
     pub(crate) root: ExprId,
 }
@@ -131,6 +132,12 @@ impl Grammar {
     /// unless nothing else can come next.
     pub fn token_budgets(&self) -> &[(ExprId, u32)] {
         &self.token_budgets
+    }
+
+    /// The pieces in use that have `max_chars`, each with its machine's states that are out of characters, in order.
+    /// From such a state a token may still finish its last character, and the machine then ends with the token.
+    pub fn char_budgets(&self) -> &[(ExprId, Vec<u32>)] {
+        &self.char_budgets
     }
 
     /// Whether some token is named by its text, which XGrammar refuses unless it is given a tokenizer.

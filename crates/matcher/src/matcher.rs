@@ -39,7 +39,8 @@ pub struct Matcher {
     stop_tokens: Vec<TokenId>,
     /// Special tokens that may not spell out their text, sorted.
     blanked: Vec<TokenId>,
-    /// Whether any token set is negated, and so can take over in the middle of a token.
+    /// Whether any token set is negated, and so can take over in the middle of a token. `max_chars` anywhere in
+    /// the grammar turns that off.
     swallows: bool,
     token_sets: FxHashMap<ExprId, BoundSet>,
 }
@@ -62,13 +63,13 @@ impl Matcher {
             if binding.specials_are_text { Vec::new() } else { index.vocabulary().special_tokens().to_vec() };
         blanked.sort();
         Ok(Self {
-            automaton: Automaton::new(grammar),
+            automaton: Automaton::new(grammar.clone()),
             recipes: Recipes::new(index.clone()),
             index,
             vocab_size: binding.vocab_size,
             stop_tokens: binding.stop_tokens.clone(),
             blanked,
-            swallows: token_sets.values().any(|set| set.negated),
+            swallows: token_sets.values().any(|set| set.negated) && grammar.char_budgets().is_empty(),
             token_sets,
         })
     }
@@ -143,20 +144,26 @@ impl Matcher {
 
     /// XGrammar also allows a stop token where reading it, like any other token, would complete the grammar.
     fn stops(&mut self, state: State, token: TokenId) -> bool {
-        (token.0 as usize) < self.vocab_size && self.automaton.is_accepting(state)
+        if token.0 as usize >= self.vocab_size {
+            return false;
+        }
+        self.automaton.is_accepting(state)
             || self.read(state, token).is_some_and(|end| self.automaton.is_accepting(end))
     }
 
     fn read(&mut self, state: State, token: TokenId) -> Option<State> {
-        if !self.has_text(token) {
+        // A stop token whose text is blanked can still fit a token set.
+        let bytes = self.has_text(token).then(|| self.index.vocabulary().bytes(token));
+        if bytes.is_none() && !self.stop_tokens.contains(&token) {
             return None;
         }
-        let bytes = self.index.vocabulary().bytes(token);
-        let by_bytes = self.automaton.run(state, bytes).ok().filter(|_| self.automaton.claims_allow(state, bytes));
+        let by_bytes = bytes.and_then(|bytes| {
+            self.automaton.run(state, bytes).ok().filter(|_| self.automaton.claims_allow(state, bytes))
+        });
         let edges = self.automaton.token_edges(state);
         let matching: Vec<_> = edges.filter(|edge| self.token_sets[edge].contains(token)).collect();
         if matching.is_empty() {
-            return by_bytes.or_else(|| self.swallow(state, token));
+            return by_bytes.or_else(|| self.has_text(token).then(|| self.swallow(state, token))?);
         }
         Some(self.automaton.follow_token(state, &matching, by_bytes.unwrap_or(State::STUCK)))
     }

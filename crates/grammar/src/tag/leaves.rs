@@ -100,7 +100,9 @@ impl<'a> Compiler<'a, '_> {
         let max_tokens = fields.budget(builder, "max_tokens")?;
         let expr = if excludes.is_empty() {
             let char = builder.class(&CharSet::all(), PART);
-            builder.repeat(char, 0, max_chars, origin)
+            let text = builder.repeat(char, 0, max_chars, origin);
+            builder.char_budgets.extend(max_chars.map(|_| (text, Vec::new())));
+            text
         } else {
             let text = match self.texts.get(&excludes) {
                 Some(&text) => text,

@@ -1,6 +1,7 @@
-//! Counts tokens against the rules that limit them: see [`maskscope_grammar::Grammar::token_budgets`].
+//! Ends the rules that are out of tokens or characters: see [`maskscope_grammar::Grammar::token_budgets`] and
+//! [`maskscope_grammar::Grammar::char_budgets`].
 //!
-//! A rule's frame has no position of its own, so it holds the count.
+//! A rule's frame has no position of its own, so it holds the count of tokens.
 
 use rustc_hash::FxHashMap;
 
@@ -19,10 +20,34 @@ impl Automaton {
         self.recount(state, |count, budget| Some(budget.min(count.saturating_add(1))))
     }
 
-    /// The same state, less the rules that are out of tokens. If that would leave no way on, they may go on.
     pub(crate) fn end_token(&mut self, state: State) -> State {
+        let state = self.leave_spent_machines(state);
+        self.drop_rules_out_of_tokens(state)
+    }
+
+    /// If that would leave no way on, they may go on.
+    pub(super) fn drop_rules_out_of_tokens(&mut self, state: State) -> State {
         let within_budget = self.recount(state, |count, budget| (count < budget).then_some(count));
         if within_budget == State::STUCK { state } else { within_budget }
+    }
+
+    fn leave_spent_machines(&mut self, state: State) -> State {
+        if self.grammar.char_budgets().is_empty() || !self.threads(state).iter().any(|&thread| self.is_spent(thread)) {
+            return state;
+        }
+        let leave = |&thread: &StackId| if self.is_spent(thread) { self.frame(thread).parent } else { thread };
+        let mut next: Vec<_> = self.threads(state).iter().map(leave).collect();
+        next.extend(self.is_accepting(state).then_some(StackId::DONE));
+        let stack = self.stacks.unite(&next);
+        let left = self.resume(stack);
+        // What follows may have a limit of 0, and so be spent from its start.
+        let threads: Vec<_> = self.threads(left).iter().copied().filter(|&thread| !self.is_spent(thread)).collect();
+        self.intern(&threads, self.is_accepting(left))
+    }
+
+    fn is_spent(&self, thread: StackId) -> bool {
+        let Frame { expr, at, .. } = self.frame(thread);
+        self.grammar.char_budgets().iter().any(|(id, spent)| *id == expr && spent.binary_search(&at).is_ok())
     }
 
     #[inline]

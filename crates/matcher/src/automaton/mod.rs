@@ -131,7 +131,7 @@ impl Automaton {
         };
         automaton.intern(&[], false);
         let start = automaton.start_of(automaton.grammar.root());
-        automaton.start = automaton.end_token(start);
+        automaton.start = automaton.drop_rules_out_of_tokens(start);
         automaton
     }
 

@@ -3,6 +3,7 @@ use std::sync::Arc;
 use maskscope_grammar::{Expr, Grammar};
 use maskscope_matcher::{Automaton, Binding, Mask, Matcher, Symbol, TokenIndex};
 use maskscope_vocab::{TokenId, Vocabulary};
+use serde_json::json;
 
 use crate::{binding_for, index_of, matcher_for};
 
@@ -129,6 +130,40 @@ fn a_negated_token_set_takes_over_in_the_middle_of_a_token() {
     let [waiting, swallowed] = [0, 2].map(|id| matcher.advance(matcher.start(), TokenId(id)).unwrap());
     assert_eq!(ids(&matcher.mask(waiting)), [0, 2, 3, 4]);
     assert_eq!(ids(&matcher.mask(swallowed)), [3]);
+}
+
+#[test]
+fn a_blanked_stop_token_still_fits_a_token_set() {
+    let vocabulary = Vocabulary::from_pieces(vec![b"a".to_vec(), Vec::new()]).with_stop_tokens(&[TokenId(1)]);
+    let index = Arc::new(TokenIndex::new(Arc::new(vocabulary)));
+    for (rest, allowed) in [("", &[0, 1][..]), ("\"a\"", &[0])] {
+        let mut matcher = matcher_for(Grammar::from_ebnf(&format!("root ::= ExcludeToken(7) {rest}")).unwrap(), &index);
+        assert_eq!(ids(&matcher.mask(matcher.start())), allowed);
+    }
+}
+
+#[test]
+fn max_chars_in_any_used_rule_keeps_a_negated_set_out_of_the_middle_of_a_token() {
+    let index = index_of(["x", "xa", "b", "a", "!"]);
+    for (other, allowed) in [("", &[0, 1][..]), ("| \"b\" word", &[0, 2])] {
+        let text = format!("root ::= \"x\" ExcludeToken(2) \"!\" {other}\nword[max_chars=2] ::= \"a\"");
+        let mut matcher = matcher_for(Grammar::from_ebnf(&text).unwrap(), &index);
+        assert_eq!(ids(&matcher.mask(matcher.start())), allowed);
+    }
+}
+
+#[test]
+fn the_last_character_of_free_text_may_be_finished_within_its_token() {
+    let index = index_of([&b"a"[..], b"!", b"\xc3", b"\xa9", b"\xc3\xa9", b"\xc3\xa9!", b"\xc3!"]);
+    let content = json!({"type": "any_text", "max_chars": 1});
+    let format = json!({"type": "tag", "begin": "", "content": content, "end": "!"});
+    let grammar = Grammar::from_structural_tag(&json!({"type": "structural_tag", "format": format})).unwrap();
+    let mut matcher = matcher_for(grammar, &index);
+    assert_eq!(ids(&matcher.mask(matcher.start())), [0, 1, 2, 3, 4, 6]);
+    for token in [0, 2, 4] {
+        let state = matcher.advance(matcher.start(), TokenId(token)).unwrap();
+        assert_eq!(ids(&matcher.mask(state)), [1]);
+    }
 }
 
 #[test]
