@@ -152,13 +152,14 @@ impl Matcher {
     }
 
     fn read(&mut self, state: State, token: TokenId) -> Option<State> {
-        // A stop token whose text is blanked can still fit a token set.
+        // No claim binds a stop token, and one whose text is blanked can still fit a token set.
+        let is_stop = self.stop_tokens.contains(&token);
         let bytes = self.has_text(token).then(|| self.index.vocabulary().bytes(token));
-        if bytes.is_none() && !self.stop_tokens.contains(&token) {
+        if bytes.is_none() && !is_stop {
             return None;
         }
         let by_bytes = bytes.and_then(|bytes| {
-            self.automaton.run(state, bytes).ok().filter(|_| self.automaton.claims_allow(state, bytes))
+            self.automaton.run(state, bytes).ok().filter(|_| is_stop || self.automaton.claims_allow(state, bytes))
         });
         let edges = self.automaton.token_edges(state);
         let matching: Vec<_> = edges.filter(|edge| self.token_sets[edge].contains(token)).collect();

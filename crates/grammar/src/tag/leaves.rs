@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::fields::{self, Fields, Placed};
-use super::{Compiler, Ends, Format};
+use super::{Compiler, Ends, Extent, Format};
 use crate::builder::{EMPTY, PART};
 use crate::class::CharSet;
 use crate::cutoff::Cutoff;
@@ -21,7 +21,7 @@ impl<'a> Compiler<'a, '_> {
             "any_text" => return self.any_text(fields, ends),
             "any_tokens" | "exclude_token" => {
                 let mut excluded = fields.exclude_tokens(builder)?;
-                let endless = kind == "any_tokens" && excluded.is_empty();
+                let extent = if kind == "any_tokens" { Extent::free_text(&excluded) } else { Extent::Bounded };
                 excluded.retain(|_| !self.in_repeat);
                 excluded.extend(ends.token.clone());
                 let mut expr = builder.tokens(excluded, true, fields.place.with(Role::Token));
@@ -29,7 +29,7 @@ impl<'a> Compiler<'a, '_> {
                     let max = fields.budget(builder, "max_tokens")?;
                     expr = builder.repeat(expr, 0, max, fields.place.with(Role::FreeText));
                 }
-                return Ok(Format { expr, endless });
+                return Ok(Format { expr, extent });
             }
             "const_string" => {
                 let (text, place) = fields.read(builder, "value", "a string", Value::as_str)?;
@@ -58,7 +58,7 @@ impl<'a> Compiler<'a, '_> {
             }
             _ => return Err(builder.refuse_key(fields.place, "type", &format!("is `{kind}`, which is not a format"))),
         };
-        Ok(Format { expr, endless: false })
+        Ok(Format { expr, extent: Extent::Bounded })
     }
 
     fn schema_options(&mut self, fields: Fields<'a>, always_qwen: bool) -> Result<Options<'a>, Failure> {
@@ -93,7 +93,7 @@ impl<'a> Compiler<'a, '_> {
         let builder = &mut *self.builder;
         let read = |list: &'a Value| list.as_array()?.iter().map(Value::as_str).collect::<Option<Vec<_>>>();
         let mut excludes = fields.optional(builder, "excludes", "a list of strings", read)?.unwrap_or_default();
-        let endless = excludes.is_empty();
+        let extent = Extent::free_text(&excludes);
         excludes.extend(&ends.texts);
         let origin = fields.place.with(Role::FreeText);
         let max_chars = fields.budget(builder, "max_chars")?;
@@ -122,6 +122,6 @@ impl<'a> Compiler<'a, '_> {
                 rule
             }
         };
-        Ok(Format { expr, endless })
+        Ok(Format { expr, extent })
     }
 }

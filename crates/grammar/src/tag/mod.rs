@@ -36,8 +36,23 @@ struct Ends<'a> {
 /// A compiled format.
 struct Format {
     expr: ExprId,
-    /// Whether XGrammar sees nothing in the format to stop it. Such content needs a tag with an end.
-    endless: bool,
+    extent: Extent,
+}
+
+/// How far XGrammar takes a format to run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Extent {
+    Bounded,
+    /// Free text that excludes something.
+    Fenced,
+    /// A tag around it needs an end that is not empty.
+    Endless,
+}
+
+impl Extent {
+    fn free_text<T>(excludes: &[T]) -> Self {
+        if excludes.is_empty() { Self::Endless } else { Self::Fenced }
+    }
 }
 
 /// The parts of a tag, which a trigger joins in its own way.
@@ -88,7 +103,7 @@ impl<'a> Compiler<'a, '_> {
             "star" => self.repeat(fields, 0, None, ends),
             "plus" => self.repeat(fields, 1, None, ends),
             "repeat" => self.counted(fields, ends),
-            "tag" => self.whole_tag(format).map(|expr| Format { expr, endless: false }),
+            "tag" => self.whole_tag(format).map(|expr| Format { expr, extent: Extent::Bounded }),
             "tags_with_separator" => self.separated(fields),
             "triggered_tags" => self.triggered_tags(fields, ends),
             kind @ ("token_triggered_tags" | "token_dispatch") if self.in_repeat => {
@@ -114,11 +129,11 @@ impl<'a> Compiler<'a, '_> {
         for element in fields.list(self.builder, "elements")? {
             let format = self.format(element, ends)?;
             parts.push(format.expr);
-            endless |= format.endless;
+            endless |= format.extent == Extent::Endless;
         }
         let origin = fields.place.with(Role::Group);
         let expr = if any_one { self.builder.choice(parts, origin) } else { self.builder.sequence(parts, origin) };
-        Ok(Format { expr, endless })
+        Ok(Format { expr, extent: if endless { Extent::Endless } else { Extent::Bounded } })
     }
 
     fn counted(&mut self, fields: Fields<'a>, ends: &Ends<'a>) -> Result<Format, Failure> {
@@ -136,7 +151,9 @@ impl<'a> Compiler<'a, '_> {
         let content = fields.field(self.builder, "content")?;
         let content = self.format(content, ends)?;
         let expr = self.builder.repeat(content.expr, min, max, fields.place.with(Role::Group));
-        Ok(Format { expr, endless: max.is_none() || (content.endless && max != Some(0)) })
+        // XGrammar does not look for exclusions through a repetition.
+        let endless = max.is_none() || (content.extent != Extent::Bounded && max != Some(0));
+        Ok(Format { expr, extent: if endless { Extent::Endless } else { Extent::Bounded } })
     }
 
     fn separated(&mut self, fields: Fields<'a>) -> Result<Format, Failure> {
@@ -156,7 +173,7 @@ impl<'a> Compiler<'a, '_> {
         }
         let origin = fields.place.with(Role::Group);
         let expr = if at_least_one { builder.label(list, origin) } else { builder.repeat(list, 0, Some(1), origin) };
-        Ok(Format { expr, endless: true })
+        Ok(Format { expr, extent: Extent::Endless })
     }
 
     fn whole_tag(&mut self, tag: Placed<&'a Value>) -> Result<ExprId, Failure> {
@@ -178,7 +195,7 @@ impl<'a> Compiler<'a, '_> {
         let (end, ends) = self.end(fields)?;
         let content = fields.field(self.builder, "content")?;
         let content = self.format(content, &ends)?;
-        if content.endless && ends.texts.is_empty() && ends.token.is_none() {
+        if content.extent == Extent::Endless && ends.texts.is_empty() && ends.token.is_none() {
             return Err(self.builder.refuse_key(
                 fields.place,
                 "end",

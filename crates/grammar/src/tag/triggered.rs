@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::fields::{self, Fields, Placed};
-use super::{Begin, Compiler, Ends, Format, Tag};
+use super::{Begin, Compiler, Ends, Extent, Format, Tag};
 use crate::builder::Builder;
 use crate::error::{Failure, Fault};
 use crate::expr::{ExprId, TokenName};
@@ -22,10 +22,10 @@ struct Calls<'a> {
 impl<'a> Compiler<'a, '_> {
     pub(super) fn triggered_tags(&mut self, fields: Fields<'a>, ends: &Ends<'a>) -> Result<Format, Failure> {
         let mut excludes = fields.excludes(self.builder)?;
-        let endless = excludes.is_empty();
+        let extent = Extent::free_text(&excludes);
         excludes.extend(&ends.texts);
         let calls = self.calls(fields)?;
-        Ok(Format { expr: self.text_triggers(fields, &calls, excludes)?, endless })
+        Ok(Format { expr: self.text_triggers(fields, &calls, excludes)?, extent })
     }
 
     /// The old form is `triggered_tags` whose contents are all JSON.
@@ -64,7 +64,7 @@ impl<'a> Compiler<'a, '_> {
         let builder = &mut *self.builder;
         let triggers = read_triggers(builder, fields, "trigger_tokens", fields::token)?;
         let mut excludes = fields.exclude_tokens(builder)?;
-        let endless = excludes.is_empty();
+        let extent = Extent::free_text(&excludes);
         excludes.extend(ends.token.clone());
         let groups = calls.group(builder, &triggers, |trigger, begin| {
             matches!(begin, Begin::Token(token) if token == trigger).then_some("")
@@ -91,7 +91,7 @@ impl<'a> Compiler<'a, '_> {
             let scan = TokenScan { triggers, excludes, looping: !calls.stop_after_first };
             Ok(scan.write(builder, calls.place.with(Role::FreeText)))
         })?;
-        Ok(Format { expr, endless })
+        Ok(Format { expr, extent })
     }
 
     fn calls(&mut self, fields: Fields<'a>) -> Result<Calls<'a>, Failure> {
@@ -113,16 +113,16 @@ impl<'a> Compiler<'a, '_> {
         let looping = fields.flag(self.builder, "loop")?.unwrap_or(true);
         let scan = Scan { triggers, looping, ..Scan::avoiding(fields.excludes(self.builder)?) };
         let expr = scan.write(self.builder, fields.place.with(Role::FreeText))?;
-        Ok(Format { expr, endless: scan.excludes.is_empty() })
+        Ok(Format { expr, extent: Extent::free_text(&scan.excludes) })
     }
 
     pub(super) fn token_dispatch(&mut self, fields: Fields<'a>, ends: &Ends<'a>) -> Result<Format, Failure> {
         let triggers = self.rules(fields, ends, fields::token)?;
         let looping = fields.flag(self.builder, "loop")?.unwrap_or(true);
         let excludes = fields.exclude_tokens(self.builder)?;
-        let endless = excludes.is_empty();
+        let extent = Extent::free_text(&excludes);
         let expr = TokenScan { triggers, excludes, looping }.write(self.builder, fields.place.with(Role::FreeText));
-        Ok(Format { expr, endless })
+        Ok(Format { expr, extent })
     }
 
     fn rules<T>(

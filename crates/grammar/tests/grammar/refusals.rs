@@ -43,11 +43,13 @@ fn tags() {
         |begin: &str, end: &str| json!({"type": "tag", "begin": begin, "content": {"type": "any_text"}, "end": end});
     let triggered =
         |triggers: &[&str]| json!({"type": "triggered_tags", "triggers": triggers, "tags": [call("<ab", ">")]});
+    let fenced = json!({"type": "optional", "content": {"type": "any_text", "excludes": ["bc"]}});
     for (format, pointer, words) in [
         (json!({"type": "text"}), "/format/type", "`text`, which is not a format"),
         (json!({"type": "or", "elements": []}), "/format/elements", "at least one entry"),
         (json!({"type": "json_schema", "json_schema": true, "style": "xml"}), "/format/style", "not a style"),
         (call("<a>", ""), "/format/end", "cannot be empty"),
+        (json!({"type": "tag", "begin": "<a>", "content": fenced, "end": ""}), "/format/end", "cannot be empty"),
         (triggered(&["<b"]), "/format/tags/0/begin", "none of the triggers"),
         (triggered(&["<", "<a"]), "/format/tags/0/begin", "more than one trigger"),
         (triggered(&["<a", "<b"]), "/format/triggers/1", "no tag's `begin`"),

@@ -133,6 +133,15 @@ fn a_negated_token_set_takes_over_in_the_middle_of_a_token() {
 }
 
 #[test]
+fn a_stop_token_may_run_out_of_a_recursive_root() {
+    let index = index_of(["[", "a"]);
+    let mut matcher = matcher_for(Grammar::from_ebnf("root ::= \"[\" root [^a] | \"a\"").unwrap(), &index);
+    let state =
+        [0, 0, 0, 0, 0, 1].into_iter().fold(matcher.start(), |at, id| matcher.advance(at, TokenId(id)).unwrap());
+    assert!(matcher.may_stop(state));
+}
+
+#[test]
 fn a_blanked_stop_token_still_fits_a_token_set() {
     let vocabulary = Vocabulary::from_pieces(vec![b"a".to_vec(), Vec::new()]).with_stop_tokens(&[TokenId(1)]);
     let index = Arc::new(TokenIndex::new(Arc::new(vocabulary)));
