@@ -29,6 +29,11 @@ const XGRAMMAR_FORMATS: [&str; 14] = [
 pub trait Compilers {
     fn xgrammar(&mut self, constraint: &Constraint) -> Result<(), CompileFailure>;
     fn guidance(&mut self, constraint: &Constraint) -> Result<(), CompileFailure>;
+
+    /// Without Outlines at hand, whatever goes to it is taken to compile.
+    fn outlines(&mut self, _constraint: &Constraint) -> Result<(), CompileFailure> {
+        Ok(())
+    }
 }
 
 /// Why a backend refuses a constraint.
@@ -60,7 +65,9 @@ impl Candidate<'_> {
             BackendSetting::Outlines if matches!(self.constraint, Constraint::StructuralTag(_)) => {
                 Err(Reason::new(Cause::InvalidServer, "Outlines takes no structural tag.").flag(BACKEND_FLAG))
             }
-            BackendSetting::Outlines => by_flag(Backend::Outlines, "Outlines, whose masks are not modelled"),
+            BackendSetting::Outlines => self
+                .outlines(compilers)
+                .and_then(|()| by_flag(Backend::Outlines, "Outlines, whose masks are not modelled")),
             BackendSetting::Guidance => self.guidance(compilers).and_then(|()| by_flag(Backend::Guidance, "guidance")),
             BackendSetting::Xgrammar => self.xgrammar(compilers).and_then(|()| by_flag(Backend::Xgrammar, "XGrammar")),
             BackendSetting::Auto => match self.xgrammar(compilers) {
@@ -86,6 +93,7 @@ impl Candidate<'_> {
             {
                 let more =
                     "Since the schema has `patternProperties`, it goes to Outlines, whose masks are not modelled.";
+                self.outlines(compilers).map_err(|second| continued(Cause::Uncompilable, &second.text))?;
                 Ok((Backend::Outlines, continued(Cause::Backend, more)))
             }
             _ => match self.guidance(compilers) {
@@ -112,6 +120,10 @@ impl Candidate<'_> {
             return Err(Reason::new(Cause::InvalidServer, text).flag(BACKEND_FLAG));
         }
         compilers.guidance(self.constraint).map_err(|failure| self.refused_by("Guidance", &failure))
+    }
+
+    fn outlines(&self, compilers: &mut dyn Compilers) -> Result<(), Reason> {
+        compilers.outlines(self.constraint).map_err(|failure| self.refused_by("Outlines", &failure))
     }
 
     pub(crate) fn check_depth(&self) -> Result<(), Reason> {

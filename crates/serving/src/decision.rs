@@ -41,6 +41,11 @@ pub struct Decision {
 }
 
 impl Decision {
+    /// Whether the verdict rests on rules that were never checked against this release, route or parser.
+    pub fn is_assumed(&self) -> bool {
+        self.reason(Cause::Assumed).is_some()
+    }
+
     /// Why vLLM refuses the request, if it does.
     pub fn refusal(&self) -> Option<&Reason> {
         self.reasons.last().filter(|_| self.backend == Backend::Error)
@@ -111,6 +116,10 @@ impl Tool {
     /// A pointer to the tool's `function` object in the request.
     pub fn pointer(&self) -> String {
         format!("/tools/{}/function", self.index)
+    }
+
+    pub fn name_pointer(&self) -> String {
+        self.pointer() + "/name"
     }
 
     pub fn parameters_pointer(&self) -> String {
@@ -221,11 +230,13 @@ pub enum Cause {
     TooDeep,
     /// The backend does not compile the constraint.
     Uncompilable,
+    /// No answer from the real server covers this release, route or parser.
+    Assumed,
 }
 
 impl Cause {
     /// Whether the user probably expects something else to happen.
     pub fn is_warning(self) -> bool {
-        matches!(self, Self::FormatDropped | Self::GuidedIgnored | Self::Ignored | Self::NotModelled)
+        matches!(self, Self::FormatDropped | Self::GuidedIgnored | Self::Ignored | Self::NotModelled | Self::Assumed)
     }
 }

@@ -21,7 +21,9 @@ mod server;
 mod summary;
 mod syntax;
 mod tag;
+mod target;
 mod types;
+mod version;
 mod write;
 
 pub use anchor::{Anchors, Part, Place};
@@ -34,5 +36,7 @@ pub use json::{escape_key, model_json};
 pub use parser::{Parser, Support};
 pub use read::{Call, Instance, Reading, Written};
 pub use reasoning::{ReasoningGate, reasoning_parsers};
-pub use server::{BackendSetting, Server, StrictLevel, StructuredOutputsConfig, UnknownVersion, Version};
+pub use server::{BackendSetting, Server, StrictLevel, StructuredOutputsConfig};
+pub use target::{ContentFormat, Flags, InvalidTarget, Route, ServerKind, Target};
 pub use types::JsonTypes;
+pub use version::{UnknownVersion, Version, XGrammarVersion};

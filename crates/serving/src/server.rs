@@ -1,11 +1,12 @@
 //! The server's settings, named after vLLM's flags.
 
 use std::fmt;
-use std::str::FromStr;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::{Deserialize, Serialize};
 
-/// How vLLM was started. `None` means vLLM's default.
+use crate::Version;
+
+/// How vLLM was started, for its chat route. `None` means vLLM's default. [`Target`](crate::Target) says more.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Server {
@@ -105,107 +106,4 @@ pub enum BackendSetting {
     Xgrammar,
     Guidance,
     Outlines,
-}
-
-/// A vLLM release, to the minor version.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Version {
-    major: u32,
-    minor: u32,
-}
-
-impl Version {
-    /// The releases whose rules are known, oldest first.
-    pub const MODELLED: [Self; 5] = [Self::v0(25), Self::v0(28), Self::v0(30), Self::v0(31), Self::v0(35)];
-    pub const LATEST: Self = Self::v0(35);
-    const OLDEST: Self = Self::v0(24);
-
-    pub(crate) const fn v0(minor: u32) -> Self {
-        Self { major: 0, minor }
-    }
-
-    /// The modelled release whose rules stand in for this one's.
-    pub fn modelled(self) -> Self {
-        Self::MODELLED.into_iter().rfind(|known| *known <= self).unwrap_or(Self::MODELLED[0])
-    }
-
-    pub fn has_strict_level(self) -> bool {
-        self >= Self::v0(31)
-    }
-
-    pub(crate) fn pins_missing_strict(self) -> bool {
-        self < Self::v0(31)
-    }
-
-    pub(crate) fn joins_tools_and_format(self) -> bool {
-        self >= Self::v0(31)
-    }
-
-    pub(crate) fn uses_request_stop_tokens(self) -> bool {
-        self >= Self::v0(28)
-    }
-
-    /// Parser default levels, single-call grammars, the special-token filter, the nesting limit, a backend for each
-    /// request and vLLM's own GLM tag are all known from the same release.
-    pub(crate) fn has_latest_rules(self) -> bool {
-        self >= Self::v0(35)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum UnknownVersion {
-    #[error("`{0}` is not a vLLM version; write one such as \"0.35\"")]
-    Unreadable(String),
-    #[error("vLLM {0} is older than 0.24, the first release whose rules are modelled")]
-    TooOld(Version),
-}
-
-impl FromStr for Version {
-    type Err = UnknownVersion;
-
-    /// Reads `0.35`, `v0.35.0` or `0.31.1rc1.dev4+gabc`.
-    fn from_str(text: &str) -> Result<Self, UnknownVersion> {
-        let mut numbers = text.trim().trim_start_matches('v').split(|c: char| !c.is_ascii_digit()).map(str::parse);
-        let (Some(Ok(major)), Some(Ok(minor))) = (numbers.next(), numbers.next()) else {
-            return Err(UnknownVersion::Unreadable(text.to_owned()));
-        };
-        let version = Self { major, minor };
-        if version < Self::OLDEST { Err(UnknownVersion::TooOld(version)) } else { Ok(version) }
-    }
-}
-
-impl fmt::Display for Version {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{}.{}", self.major, self.minor))
-    }
-}
-
-impl Serialize for Version {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
-
-impl<'de> Deserialize<'de> for Version {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Visitor;
-        impl de::Visitor<'_> for Visitor {
-            type Value = Version;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("a vLLM version such as \"0.35\"")
-            }
-
-            fn visit_str<E: de::Error>(self, text: &str) -> Result<Version, E> {
-                text.parse().map_err(E::custom)
-            }
-
-            // Written without quotes, 0.30 arrives as 0.3.
-            fn visit_f64<E: de::Error>(self, number: f64) -> Result<Version, E> {
-                self.visit_str(&format!("{number:.2}"))
-            }
-        }
-        deserializer.deserialize_any(Visitor)
-    }
 }

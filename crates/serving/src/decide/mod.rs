@@ -11,8 +11,8 @@ use crate::family::harmony;
 use crate::format::{self, Node};
 use crate::request::Request;
 use crate::{
-    Anchors, Answer, Backend, Cause, Compilers, Constraint, Decision, Parser, Reason, Server, ToolChoice, Version,
-    output_format, reasoning, summary,
+    Anchors, Answer, Backend, Cause, Compilers, Constraint, Decision, Parser, Reason, Route, Server, ServerKind,
+    Target, ToolChoice, Version, output_format, reasoning, summary,
 };
 
 const PARSER_FLAG: &str = "--tool-call-parser";
@@ -26,6 +26,18 @@ pub fn decide(request: &Value, server: &Server, compilers: &mut dyn Compilers) -
         decision.as_if_guided = Some(Box::new(Decider::new(request, server, compilers).finish(Some(answer))));
     }
     decision
+}
+
+impl Target {
+    /// What this server does with `request`, the body for its route.
+    pub fn decide(&self, request: &Value, compilers: &mut dyn Compilers) -> Decision {
+        if self.server == ServerKind::Vllm && self.route == Route::Chat {
+            return decide(request, &self.into(), compilers);
+        }
+        let summary = format!("What {} does with a request to {} is not modelled.", self.title(), self.route.path());
+        let reasons = vec![Reason::new(Cause::NotModelled, &summary)];
+        Decision { backend: Backend::NotModelled, summary, reasons, ..Decision::default() }
+    }
 }
 
 struct Decider<'a> {
