@@ -6,11 +6,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::error::Fault;
-use crate::output::{self, Output};
 use crate::tree::Node;
+use crate::{Observation, Output, Route};
 
 /// The newest case format that is read, and the one that is written.
 const VERSION: u64 = 1;
+
+/// The release of vLLM that a case or link means if it names none. This never changes.
+const UNNAMED_RELEASE: &str = "0.35";
 
 /// A request, the server that receives it, and outputs to check. To read one, use [`Document`](crate::Document).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,19 +22,41 @@ pub struct Case {
     pub name: Option<String>,
     /// A sentence on what the case shows.
     pub about: Option<String>,
-    /// A chat-completions body; always an object.
+    #[serde(default)]
+    pub route: Route,
+    /// That route's body; always an object.
     pub request: Value,
     /// Settings named after vLLM's flags; always an object.
     pub server: Value,
     /// A hub name, a file or folder, `bytes`, or an [`Upload`].
     pub tokenizer: Option<String>,
+    /// [`Case::observations`] has the rest of what the case says of each.
     pub outputs: Vec<Output>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    observations: Vec<Observation>,
 }
 
 impl Case {
     /// A case of this request on a server with default settings.
     pub fn new(request: Value) -> Self {
-        Self { name: None, about: None, request, server: json!({}), tokenizer: None, outputs: Vec::new() }
+        let (route, server, outputs, observations) = (Route::Chat, json!({}), Vec::new(), Vec::new());
+        Self { name: None, about: None, route, request, server, tokenizer: None, outputs, observations }
+    }
+
+    /// Each of `outputs`, with how it ended and what the client got. One that was since replaced comes bare.
+    pub fn observations(&self) -> Vec<Observation> {
+        let observation = |(index, output): (usize, &Output)| {
+            let known = self.observations.get(index).filter(|known| known.output == *output);
+            known.cloned().unwrap_or_else(|| output.clone().into())
+        };
+        self.outputs.iter().enumerate().map(observation).collect()
+    }
+
+    /// Replaces `outputs`.
+    pub fn set_observations(&mut self, observations: Vec<Observation>) {
+        self.outputs = observations.iter().map(|observation| observation.output.clone()).collect();
+        let is_bare = |observation: &Observation| *observation == observation.output.clone().into();
+        self.observations = if observations.iter().all(is_bare) { Vec::new() } else { observations };
     }
 
     /// The case in the current file format.
@@ -40,10 +65,11 @@ impl Case {
             ("version", VERSION.into()),
             ("name", self.name.clone().into()),
             ("about", self.about.clone().into()),
+            ("route", json!(Some(self.route).filter(|route| *route != Route::Chat))),
             ("request", self.request.clone()),
             ("server", self.server.clone()),
             ("tokenizer", self.tokenizer.clone().into()),
-            ("outputs", json!(self.outputs)),
+            ("outputs", json!(self.observations())),
         ];
         let present = fields.into_iter().filter(|(_, value)| !value.is_null());
         present.map(|(key, value)| (key.to_owned(), value)).collect::<Map<_, _>>().into()
@@ -61,6 +87,9 @@ impl Case {
         let wrong = |node: &Node, message: &str| Fault::new(node.span.clone(), message);
         case.name = root.text_of("name").map(str::to_owned);
         case.about = root.text_of("about").map(str::to_owned);
+        if let Some(route) = field("route") {
+            case.route = route.as_str().unwrap_or_default().parse().map_err(|message| wrong(route, message))?;
+        }
         if let Some(server) = field("server") {
             if !server.is_object() {
                 return Err(wrong(server, "`server` must be an object, such as {\"tool_call_parser\": \"hermes\"}"));
@@ -73,11 +102,19 @@ impl Case {
         }
         if let Some(outputs) = field("outputs") {
             let items = outputs.items().ok_or_else(|| wrong(outputs, "`outputs` must be an array"))?;
-            for item in items {
-                case.outputs.extend(output::from_value(&item.to_value()).map_err(|message| wrong(item, &message))?);
-            }
+            let read = |item: &Node| Observation::from_value(&item.to_value()).map_err(|message| wrong(item, &message));
+            case.set_observations(items.iter().map(read).collect::<Result<Vec<_>, _>>()?.concat());
         }
         Ok((case, request))
+    }
+}
+
+/// Writes into a `server` object the release that it means, unless it names one. Whatever saves a new case or link
+/// calls this first.
+pub fn name_release(server: &mut Value) {
+    let names_none = ["vllm", "sglang"].iter().all(|key| server[key].is_null());
+    if names_none && (server.is_object() || server.is_null()) {
+        server["vllm"] = UNNAMED_RELEASE.into();
     }
 }
 

@@ -7,7 +7,7 @@ use crate::form::{self, Form};
 use crate::limits::{MAX_TEXT_BYTES, megabytes};
 use crate::shell::{self, Quoting};
 use crate::tree::{self, Node};
-use crate::{Case, Permalink, Span, syntax};
+use crate::{Case, Link, Span, syntax};
 
 /// A case together with the text that it was read from.
 #[derive(Clone, Debug)]
@@ -119,7 +119,7 @@ impl Document {
 /// The document, less its copy of the text.
 fn read(text: &str) -> Result<Document, Fault> {
     let span = syntax::unwrap(text);
-    if Permalink::is_link(&text[span.clone()]) {
+    if Link::is_link(&text[span.clone()]) {
         return Err(Fault::new(span, "this is a link; open it in the browser's address bar"));
     }
     let Some(script) = shell::read(text, &span)? else { return from_tree(syntax::parse_part(text, &span)?) };

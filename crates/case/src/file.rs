@@ -1,7 +1,7 @@
 //! A file of cases: one document, JSON Lines, or an array of cases.
 
 use crate::error::{Fault, Position, ReadError};
-use crate::{Document, Permalink, Span, form, syntax};
+use crate::{Document, Link, Span, form, syntax};
 
 /// Reads a text that holds one case in any form or as a link, one such case on each line, or an array of cases.
 ///
@@ -27,11 +27,11 @@ pub fn read_cases(text: &str) -> Result<Vec<Result<Document, ReadError>>, ReadEr
 fn read_one(text: &str) -> Result<Document, ReadError> {
     let span = syntax::unwrap(text);
     let link = &text[span.clone()];
-    if !Permalink::is_link(link) {
+    if !Link::is_link(link) {
         return Document::parse(text);
     }
     let fault = |message| Fault::new(span.clone(), message).within(text);
-    let link = Permalink::parse(link).map_err(|error| fault(error.to_string()))?;
+    let link = Link::parse(link).map_err(|error| fault(error.to_string()))?;
     link.document().map_err(|error| fault(format!("the request in this link cannot be read at its {error}")))
 }
 
@@ -43,14 +43,13 @@ fn array_items(text: &str, span: &Span) -> Option<Vec<Span>> {
 
 /// A broken document has whole values on lines of their own too, but those are indented or follow a lone bracket.
 fn json_lines(text: &str, span: &Span) -> Option<Vec<Span>> {
-    let is_record =
-        |line: &&str| !line.trim().is_empty() && (!line.starts_with(['#', '/']) || Permalink::is_link(line));
+    let is_record = |line: &&str| !line.trim().is_empty() && (!line.starts_with(['#', '/']) || Link::is_link(line));
     let lines: Vec<_> = text[span.clone()].lines().filter(is_record).collect();
     let [first, rest @ ..] = &lines[..] else { return None };
     let is_bracketed = |line: &str| line.starts_with(['{', '[']) && line.trim_end().ends_with(['}', ']']);
     let is_whole = |line: &str| is_bracketed(line) && syntax::parse(line, &|span| span).is_ok();
     let opens_document = first.trim_end().ends_with(['{', '[']) || (first.starts_with('[') && !is_whole(first));
-    let has_records = is_whole(first) || rest.iter().any(|line| is_bracketed(line) || Permalink::parse(line).is_ok());
+    let has_records = is_whole(first) || rest.iter().any(|line| is_bracketed(line) || Link::parse(line).is_ok());
     (!rest.is_empty() && !opens_document && has_records)
         .then(|| lines.iter().map(|line| syntax::span_in(text, line)).collect())
 }

@@ -21,21 +21,26 @@ mod file;
 mod form;
 pub mod limits;
 mod link;
+mod log;
 mod output;
+mod permalink;
 mod report;
+mod route;
 mod secret;
 mod shell;
 mod syntax;
 mod tree;
 
-pub use case::{Case, Upload};
+pub use case::{Case, Upload, name_release};
 pub use document::{Document, Place};
 pub use edit::{Edit, EditError};
 pub use error::{Position, ReadError};
 pub use file::read_cases;
 pub use form::Form;
-pub use link::{LinkError, Permalink};
-pub use output::{Call, Output, Reply};
+pub use link::{Link, LinkError};
+pub use output::{Call, Observation, Output, Reply, Response, ServerError, Source};
+pub use permalink::Permalink;
+pub use route::Route;
 pub use secret::redact;
 
 /// Bytes of a text.

@@ -13,23 +13,29 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::limits::{MAX_LINK_BYTES, MAX_TEXT_BYTES, megabytes};
-use crate::{Document, Output, ReadError, secret};
+use crate::{Document, Observation, Output, ReadError, Route, Source, name_release, secret};
 
 const VERSION: u32 = 1;
 
 /// Everything that a link restores. It has no field for an endpoint or a key.
+///
+/// It also serializes as the JSON within a link, and reads that of a [`Permalink`](crate::Permalink).
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Permalink {
+#[non_exhaustive]
+pub struct Link {
     /// The request as it was typed, in any form. It need not be readable.
     pub text: String,
+    /// The route that `text` is sent to. Links made before there were routes mean the chat route.
+    #[serde(skip_serializing_if = "is_chat")]
+    pub route: Route,
     /// An object of settings, or null.
     #[serde(skip_serializing_if = "Value::is_null")]
     pub server: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tokenizer: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub outputs: Vec<Output>,
+    pub outputs: Vec<Observation>,
     /// The index of the selected output.
     pub output: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -37,6 +43,13 @@ pub struct Permalink {
     /// The name of the open view.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub view: Option<String>,
+    /// Whatever else the page restores, under names of its own.
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub page: Map<String, Value>,
+}
+
+fn is_chat(route: &Route) -> bool {
+    *route == Route::Chat
 }
 
 /// Why a link cannot be made or read.
@@ -55,12 +68,13 @@ pub enum LinkError {
     TooLarge,
 }
 
-impl Permalink {
-    /// A link to a document's case, at its first output.
+impl Link {
+    /// A link to a document's case, at its first output. It names the server's release.
     pub fn of(document: &Document) -> Self {
-        let case = document.case().clone();
-        let text = document.request_text();
-        Self { text, server: case.server, tokenizer: case.tokenizer, outputs: case.outputs, ..Self::default() }
+        let case = document.case();
+        let (text, mut server, tokenizer) = (document.request_text(), case.server.clone(), case.tokenizer.clone());
+        name_release(&mut server);
+        Self { text, route: case.route, server, tokenizer, outputs: case.observations(), ..Self::default() }
     }
 
     /// Whether `text` is meant as a link: an address, or a fragment with or without its `#`.
@@ -94,7 +108,7 @@ impl Permalink {
         serde_json::from_slice(&json).map_err(|_| LinkError::Damaged)
     }
 
-    /// The address's part after `#`, made from [`Permalink::redacted`].
+    /// The address's part after `#`, made from [`Link::redacted`].
     pub fn fragment(&self) -> Result<String, LinkError> {
         let json = serde_json::to_vec(&self.redacted()).map_err(|_| LinkError::Damaged)?;
         if json.len() > MAX_TEXT_BYTES {
@@ -120,16 +134,8 @@ impl Permalink {
         if let Some(server) = link.server.as_object_mut() {
             server.retain(|name, _| !secret::is_secret_name(name));
         }
-        for output in &mut link.outputs {
-            let texts = match output {
-                Output::Text(text) => vec![text],
-                Output::TokenIds(_) => Vec::new(),
-                Output::Reply(reply) => {
-                    let arguments = reply.calls.iter_mut().map(|call| &mut call.arguments);
-                    arguments.chain([&mut reply.content, &mut reply.reasoning]).collect()
-                }
-            };
-            texts.into_iter().for_each(|text| *text = secret::redact_known(text));
+        for text in link.outputs.iter_mut().flat_map(texts) {
+            *text = secret::redact_known(text);
         }
         link
     }
@@ -138,15 +144,39 @@ impl Permalink {
     pub fn document(&self) -> Result<Document, ReadError> {
         let mut document = Document::parse(&self.text)?;
         let case = document.case_mut();
+        case.route = self.route;
         if let Some(server) = case.server.as_object_mut() {
             server.extend(self.server.as_object().cloned().unwrap_or_else(Map::new));
         }
         case.tokenizer = self.tokenizer.clone().or(case.tokenizer.take());
         if !self.outputs.is_empty() {
-            case.outputs.clone_from(&self.outputs);
+            case.set_observations(self.outputs.clone());
         }
         Ok(document)
     }
+}
+
+/// Every text in an observation.
+fn texts(observation: &mut Observation) -> Vec<&mut String> {
+    let (mut texts, mut replies) = (Vec::new(), Vec::new());
+    match &mut observation.output {
+        Output::Text(text) => texts.push(text),
+        Output::TokenIds(_) => {}
+        Output::Reply(reply) => replies.push(reply),
+    }
+    match &mut observation.source {
+        Source::Response(response) => {
+            replies.push(&mut response.reply);
+            texts.extend(response.error.as_mut().map(|error| &mut error.message));
+        }
+        Source::Error(error) => texts.push(&mut error.message),
+        Source::Model | Source::Log => {}
+    }
+    for reply in replies {
+        texts.extend(reply.calls.iter_mut().map(|call| &mut call.arguments));
+        texts.extend([&mut reply.content, &mut reply.reasoning]);
+    }
+    texts
 }
 
 fn versioned(fragment: &str) -> Option<(u32, &str)> {

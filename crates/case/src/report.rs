@@ -3,9 +3,9 @@
 use serde_json::{Map, Value, json};
 
 use crate::shell::{Quoting, serve};
-use crate::{Case, Output, Permalink, Upload};
+use crate::{Case, Link, Output, Route, Upload};
 
-impl Permalink {
+impl Link {
     /// Markdown with the link, the commands that start the server and send the request, and the selected output.
     /// `summary` says what Maskscope found, and may be empty. Like a link, the report holds no key.
     pub fn bug_report(&self, page: &str, summary: &str) -> String {
@@ -28,9 +28,9 @@ impl Permalink {
             }
             Err(_) => parts.push(section("Request", "text", &link.text)),
         }
-        parts.extend(link.outputs.get(link.output).map(|output| match output {
+        parts.extend(link.outputs.get(link.output).map(|observation| match &observation.output {
             Output::Text(text) => section("Output", "text", text),
-            other => section("Output", "json", &json!(other).to_string()),
+            _ => section("Output", "json", &json!(observation).to_string()),
         }));
         parts.join("\n\n") + "\n"
     }
@@ -45,10 +45,15 @@ fn model(case: &Case) -> &str {
 fn curl(case: &Case) -> String {
     let mut body = Map::new();
     body.insert("model".into(), model(case).into());
-    body.insert("messages".into(), json!([{"role": "user", "content": "Hello"}]));
+    let prompt = if case.route == Route::Responses { "input" } else { "messages" };
+    body.insert(prompt.into(), json!([{"role": "user", "content": "Hello"}]));
+    if case.route == Route::Messages {
+        body.insert("max_tokens".into(), 1024.into());
+    }
     body.extend(case.request.as_object().cloned().unwrap_or_default());
     let body = Quoting::Bare.escape(&format!("{:#}", Value::Object(body)));
-    format!("curl http://localhost:8000/v1/chat/completions \\\n  -H 'Content-Type: application/json' \\\n  -d {body}")
+    let path = case.route.path();
+    format!("curl http://localhost:8000{path} \\\n  -H 'Content-Type: application/json' \\\n  -d {body}")
 }
 
 /// The fence is longer than any run of backticks in the code, so the code cannot close it.

@@ -1,14 +1,24 @@
-//! What a model wrote: text, token ids, or a saved vLLM response.
+//! What came of a request: the model's text or tokens, a saved response, an error body or the server's log.
 
+mod chat;
+mod error_body;
+mod messages;
+mod observation;
+mod pasted;
 mod response;
+mod responses;
+mod stored;
 
+pub use error_body::ServerError;
+pub use observation::{Observation, Source};
+pub use response::Response;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::error::{Fault, ReadError};
+use crate::error::{Fault, ReadError, excerpt};
 use crate::{document, syntax};
 
-/// One output of a case. It serializes as in a case file.
+/// One output of a case. It serializes as in a case file. An [`Observation`] holds what else is known of it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Output {
@@ -37,21 +47,14 @@ pub struct Call {
 }
 
 impl Output {
-    /// Reads a pasted output. A saved vLLM response, streamed or not, gives one output for each choice, and
-    /// `{"token_ids": […]}` gives those ids. Anything else is the model's own text, byte for byte: `[1, 2]` is a
-    /// sound answer to a schema, so bare ids go through [`Output::parse_token_ids`].
+    /// The outputs alone of [`Observation::parse`]. An error body holds none, and is refused.
     pub fn parse(text: &str) -> Result<Vec<Self>, ReadError> {
-        document::check_size(text)?;
-        let span = syntax::unwrap(text);
-        let fault = |message| Fault::new(span.clone(), message).within(text);
-        if let Some(events) = response::events(text, &span) {
-            return response::read(&events.map_err(|fault| fault.within(text))?).map_err(fault);
+        let observations = Observation::parse(text)?;
+        if let Some(error) = observations.iter().find_map(Observation::error) {
+            let message = format!("this response is an error and holds no output: {}", excerpt(&error.message));
+            return Err(Fault::new(syntax::unwrap(text), message).within(text));
         }
-        match syntax::parse_part(text, &span).map(|node| node.to_value()) {
-            Ok(value) if response::is_response(&value) || is_only_ids(&value) => from_value(&value).map_err(fault),
-            Err(fault) if response::starts_response(&text[span.clone()]) => Err(fault.within(text)),
-            _ => Ok(vec![Self::Text(text.to_owned())]),
-        }
+        Ok(observations.into_iter().map(|observation| observation.output).collect())
     }
 
     /// Reads token ids that commas or whitespace part, with or without brackets.
@@ -65,30 +68,16 @@ impl Output {
 
 const BAD_ID: &str = "a token id is a whole number from 0 to 4294967295";
 
-fn is_only_ids(value: &Value) -> bool {
-    value.as_object().is_some_and(|object| object.len() == 1) && value["token_ids"].is_array()
-}
-
-/// Reads one entry of a case's `outputs`.
-pub(crate) fn from_value(value: &Value) -> Result<Vec<Output>, String> {
-    let output = match value {
-        Value::String(text) => Output::Text(text.clone()),
-        _ if response::is_response(value) => return response::read(std::slice::from_ref(value)),
-        _ if !value["token_ids"].is_null() => Output::TokenIds(token_ids(&value["token_ids"])?),
-        _ if value["reply"].is_object() => {
-            Output::Reply(Reply::deserialize(&value["reply"]).map_err(|error| format!("in `reply`: {error}"))?)
-        }
-        _ => {
-            let text = value["text"].as_str();
-            Output::Text(
-                text.ok_or("an output is {\"text\": \"…\"}, {\"token_ids\": […]} or a saved vLLM response")?.into(),
-            )
-        }
-    };
-    Ok(vec![output])
-}
-
 fn token_ids(value: &Value) -> Result<Vec<u32>, String> {
     let ids = value.as_array().ok_or("`token_ids` must be an array")?;
     ids.iter().map(|id| id.as_u64().and_then(|id| id.try_into().ok()).ok_or_else(|| BAD_ID.to_owned())).collect()
+}
+
+/// A field that may be null or absent.
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
 }

@@ -1,96 +1,108 @@
-//! Saved responses of vLLM's chat and completion routes. A whole response is read as a stream of one event.
+//! A saved response of any route. A whole response is read as a stream of one event.
 
-use std::collections::BTreeMap;
-
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Call, Output, Reply, token_ids};
-use crate::error::{Fault, excerpt};
-use crate::{Span, syntax};
+use super::{Observation, Output, Reply, ServerError, Source, chat, messages, responses};
+use crate::Route;
 
-/// Whether `value` is a response rather than a model's own JSON, which may well have a `choices` key.
-pub(super) fn is_response(value: &Value) -> bool {
-    let is_choice = |choice: &Value| ["message", "delta", "finish_reason"].iter().any(|key| choice.get(key).is_some());
-    let is_error = ["message", "type", "param", "code"].iter().all(|key| value["error"].get(key).is_some());
-    is_error || value["choices"].as_array().is_some_and(|choices| choices.iter().any(is_choice))
+/// What the client got for one choice. Its token ids and its finish reason are in the [`Observation`].
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Response {
+    pub route: Route,
+    pub streamed: bool,
+    /// A stream's deltas are joined. The Messages route sends a whole call's arguments as an object, which is
+    /// written out here. A case file keeps this beside `response`, not within it.
+    #[serde(skip)]
+    pub reply: Reply,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prompt_tokens: Option<u64>,
+    /// Unknown if the response has several choices, since `usage` counts them together.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub completion_tokens: Option<u64>,
+    /// The error that broke the response off.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<ServerError>,
 }
 
-/// Whether a text that cannot be parsed is a response that was cut off.
-pub(super) fn starts_response(text: &str) -> bool {
-    let head = &text[..text.floor_char_boundary(200)];
-    head.starts_with('{') && ["\"chat.completion\"", "\"text_completion\""].iter().any(|kind| head.contains(kind))
-}
-
-/// The events of a server-sent stream, if the text is one.
-pub(super) fn events(text: &str, span: &Span) -> Option<Result<Vec<Value>, Fault>> {
-    let stream = &text[span.clone()];
-    let first = stream.strip_prefix("data:")?.lines().next()?;
-    if !first.contains("\"choices\"") && !first.contains("\"error\"") {
-        return None;
-    }
-    let payloads = stream.lines().filter_map(|line| Some(line.trim().strip_prefix("data:")?.trim()));
-    let event = |payload| syntax::parse_part(text, &syntax::span_in(text, payload)).map(|node| node.to_value());
-    Some(payloads.filter(|payload| *payload != "[DONE]").map(event).collect())
-}
-
-/// One output for each choice.
-pub(super) fn read(events: &[Value]) -> Result<Vec<Output>, String> {
-    let mut choices: BTreeMap<u64, Choice> = BTreeMap::new();
-    for event in events {
-        if let Some(message) = event["error"]["message"].as_str() {
-            return Err(format!("this response is an error and holds no output: {}", excerpt(message)));
-        }
-        for (index, part) in indexed(&event["choices"]) {
-            choices.entry(index).or_default().add(part)?;
-        }
-    }
-    if choices.is_empty() {
-        return Err("this response has no choices".to_owned());
-    }
-    Ok(choices.into_values().map(Choice::finish).collect())
-}
-
-/// The items of an array, each with its own `index` or else its place.
-fn indexed(array: &Value) -> impl Iterator<Item = (u64, &Value)> {
-    (0..)
-        .zip(array.as_array().into_iter().flatten())
-        .map(|(place, item)| (item["index"].as_u64().unwrap_or(place), item))
-}
-
+/// A choice as a route's reader gathers it.
 #[derive(Default)]
-struct Choice {
-    token_ids: Vec<u32>,
-    reply: Reply,
-    calls: BTreeMap<u64, Call>,
+pub(super) struct Choice {
+    pub(super) response: Response,
+    pub(super) finish_reason: Option<String>,
+    pub(super) token_ids: Vec<u32>,
+    pub(super) chunks: Vec<usize>,
 }
 
 impl Choice {
-    fn add(&mut self, part: &Value) -> Result<(), String> {
-        fn text(value: &Value) -> &str {
-            value.as_str().unwrap_or_default()
-        }
-        if !part["token_ids"].is_null() {
-            self.token_ids.extend(token_ids(&part["token_ids"])?);
-        }
-        let message = part.get("message").unwrap_or(&part["delta"]);
-        self.reply.content += text(part.get("text").unwrap_or(&message["content"]));
-        self.reply.reasoning += message["reasoning"].as_str().unwrap_or(text(&message["reasoning_content"]));
-        for (index, piece) in indexed(&message["tool_calls"]) {
-            let call = self.calls.entry(index).or_default();
-            call.name += text(&piece["function"]["name"]);
-            call.arguments += text(&piece["function"]["arguments"]);
-        }
-        Ok(())
+    /// Takes the counts that `usage` has, under any route's names.
+    pub(super) fn count(&mut self, usage: &Value) {
+        let count = |names: [&str; 2]| names.iter().find_map(|name| usage[name].as_u64());
+        let Response { prompt_tokens, completion_tokens, .. } = &mut self.response;
+        *prompt_tokens = count(["prompt_tokens", "input_tokens"]).or(*prompt_tokens);
+        *completion_tokens = count(["completion_tokens", "output_tokens"]).or(*completion_tokens);
     }
 
     /// Token ids are exactly what the model wrote, so they win over the text.
-    fn finish(self) -> Output {
-        if !self.token_ids.is_empty() {
+    fn finish(mut self) -> Observation {
+        let reply = &self.response.reply;
+        let output = if !self.token_ids.is_empty() {
             Output::TokenIds(self.token_ids)
-        } else if self.calls.is_empty() && self.reply.reasoning.is_empty() {
-            Output::Text(self.reply.content)
+        } else if reply.calls.is_empty() && reply.reasoning.is_empty() {
+            Output::Text(reply.content.clone())
         } else {
-            Output::Reply(Reply { calls: self.calls.into_values().collect(), ..self.reply })
+            Output::Reply(reply.clone())
+        };
+        while matches!(self.chunks[..], [.., before, last] if before == last) {
+            self.chunks.pop();
         }
+        let Self { chunks, finish_reason, response, .. } = self;
+        Observation { output, chunks, finish_reason, source: Source::Response(response) }
     }
+}
+
+/// The route that sends `event`, be it a whole response or a part of a stream.
+fn route(event: &Value) -> Option<Route> {
+    let routes = [
+        (Route::Chat, chat::sends(event)),
+        (Route::Responses, responses::sends(event)),
+        (Route::Messages, messages::sends(event)),
+    ];
+    routes.into_iter().find_map(|(route, sends)| sends.then_some(route))
+}
+
+/// Whether a server sent `event`. A model's own JSON may well have a `choices` or an `error` key.
+pub(super) fn is_event(event: &Value) -> bool {
+    route(event).is_some() || ServerError::read(event).is_some()
+}
+
+/// Whether `event` is a part of a stream, not a whole response.
+pub(super) fn is_part(event: &Value) -> bool {
+    let is_typed = event["type"].is_string() && event["type"] != "message";
+    route(event).is_some() && (is_typed || event["choices"][0].get("delta").is_some())
+}
+
+/// `None` if `value` is neither a response, an error body nor an array of a stream's events.
+pub(super) fn from_value(value: &Value) -> Option<Result<Vec<Observation>, String>> {
+    match value.as_array() {
+        Some(events) => events.iter().any(is_part).then(|| read(events, true)),
+        None => is_event(value).then(|| read(std::slice::from_ref(value), is_part(value))),
+    }
+}
+
+/// One observation for each choice.
+pub(super) fn read(events: &[Value], streamed: bool) -> Result<Vec<Observation>, String> {
+    let error = events.iter().find_map(ServerError::within);
+    let (route, mut choices) = match events.iter().find_map(route) {
+        Some(route @ Route::Chat) => (route, chat::choices(events, streamed)?),
+        Some(route @ Route::Responses) => (route, vec![responses::choice(events)]),
+        Some(route @ Route::Messages) => (route, vec![messages::choice(events)]),
+        None => return Ok(vec![error.ok_or("this response has no choices")?.into()]),
+    };
+    for Choice { response, .. } in &mut choices {
+        (response.route, response.streamed, response.error) = (route, streamed, error.clone());
+    }
+    Ok(choices.into_iter().map(Choice::finish).collect())
 }

@@ -4,6 +4,7 @@ mod files;
 mod forms;
 mod links;
 mod mutation;
+mod observations;
 mod outputs;
 mod secrets;
 mod spelling;
