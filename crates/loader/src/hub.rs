@@ -8,7 +8,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use maskscope_vocab::MAX_FILE_BYTES;
-use maskscope_vocab::hub::{CONFIG_FILES, ENDPOINT, VOCABULARY_FILES, file_url};
+use maskscope_vocab::hub::{CONFIG_FILES, ENDPOINT, TEMPLATE_FILES, VOCABULARY_FILES, file_url};
 use reqwest::StatusCode;
 use reqwest::blocking::Client;
 
@@ -70,7 +70,7 @@ fn download_all(name: &str, folder: &Path) -> Result<()> {
         found = found || download(&client, name, file, folder)?;
     }
     ensure!(found, "the hub has no such model, or it has none of {}", VOCABULARY_FILES.join(", "));
-    CONFIG_FILES.iter().try_for_each(|file| download(&client, name, file, folder).map(drop))
+    CONFIG_FILES.iter().chain(TEMPLATE_FILES).try_for_each(|file| download(&client, name, file, folder).map(drop))
 }
 
 /// Whether the model has the file.

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use maskscope_analysis::Tokenizer;
 use maskscope_case::Upload;
-use maskscope_vocab::hub::{CONFIG_FILES, VOCABULARY_FILES, is_name};
+use maskscope_vocab::hub::{CONFIG_FILES, TEMPLATE_FILES, VOCABULARY_FILES, is_name};
 use maskscope_vocab::{BUILTIN_NAME, MAX_FILE_BYTES, Vocabulary, content_hash};
 
 /// The tokenizers loaded so far. Failures are kept too, so that a thousand cases cause one download attempt.
@@ -44,7 +44,9 @@ pub fn load(name: &str, base: &Path) -> Result<Tokenizer> {
     } else {
         bail!("the tokenizer `{name}` is not a file, a folder, a hub name such as Qwen/Qwen3-8B, or `bytes`");
     };
-    let contents = files.iter().map(|path| read(path)).collect::<Result<Vec<_>>>()?;
+    // Templates are no part of a tokenizer's shared name, so only loading reads them.
+    let templates = TEMPLATE_FILES.iter().map(|file| files[0].with_file_name(file)).filter(|path| path.is_file());
+    let contents = files.iter().cloned().chain(templates).map(|path| read(&path)).collect::<Result<Vec<_>>>()?;
     let vocabulary = Vocabulary::from_files(&contents).with_context(|| format!("cannot load the tokenizer {name}"))?;
     Ok(Tokenizer::new(vocabulary))
 }

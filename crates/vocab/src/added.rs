@@ -75,6 +75,8 @@ pub(crate) struct AddedTokens {
     next_id: u32,
     /// The token that the config or the class names as `eos_token`.
     pub(crate) end: Option<TokenId>,
+    /// Each role, such as `bos_token`, with its token's text.
+    pub(crate) roles: Vec<(String, String)>,
 }
 
 impl AddedTokens {
@@ -83,7 +85,8 @@ impl AddedTokens {
         let class = class(config, spelling);
         let named = named_tokens(config, class);
         let is_named: HashSet<&str> = named.iter().map(|(_, token)| token.content.as_str()).collect();
-        let mut added = Self { by_text: HashMap::new(), next_id: model.get_vocab_size() as u32, end: None };
+        let roles = named.iter().map(|(role, token)| ((*role).to_owned(), token.content.clone())).collect();
+        let mut added = Self { by_text: HashMap::new(), next_id: model.get_vocab_size() as u32, end: None, roles };
 
         if class.is_none() {
             in_file.iter().for_each(|token| added.insert(model, token.clone()));

@@ -55,6 +55,10 @@ impl Config {
         self.model["model_type"].as_str().unwrap_or_default()
     }
 
+    pub(crate) fn architecture(&self) -> &str {
+        self.model["architectures"][0].as_str().unwrap_or_default()
+    }
+
     /// The generation config's end ids. vLLM derives that config from the model's only when it has no file of its own.
     pub(crate) fn end_ids(&self) -> Vec<TokenId> {
         let ids = match &self.generation {

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-use crate::hub::{CONFIG_FILES, VOCABULARY_FILES};
+use crate::hub::{CONFIG_FILES, TEMPLATE_FILES, VOCABULARY_FILES};
 use crate::{LoadError, MAX_TOKENS};
 
 /// The largest tokenizer file that is read. Callers can check it before they read or download one.
@@ -28,7 +28,7 @@ pub(crate) struct File<'a> {
 
 /// Picks the file of tokens. A whole folder may be passed, so the usual names win over any other.
 pub(crate) fn vocabulary_file<'a>(files: &[File<'a>]) -> Result<File<'a>, LoadError> {
-    let candidates = files.iter().filter(|file| file.role(CONFIG_FILES).is_none());
+    let candidates = files.iter().filter(|file| file.role(CONFIG_FILES).or(file.role(TEMPLATE_FILES)).is_none());
     let best = candidates.min_by_key(|file| file.role(VOCABULARY_FILES).unwrap_or(usize::MAX));
     best.copied().ok_or(LoadError::NoVocabulary)
 }
@@ -36,6 +36,11 @@ pub(crate) fn vocabulary_file<'a>(files: &[File<'a>]) -> Result<File<'a>, LoadEr
 /// Finds the config file that the hub calls `name`.
 pub(crate) fn config_file<'a>(files: &[File<'a>], name: &str) -> Option<File<'a>> {
     files.iter().find(|file| file.role(CONFIG_FILES).is_some_and(|role| CONFIG_FILES[role] == name)).copied()
+}
+
+/// Finds the template file that the hub calls `name`.
+pub(crate) fn template_file<'a>(files: &[File<'a>], name: &str) -> Option<File<'a>> {
+    files.iter().find(|file| file.role(&[name]).is_some()).copied()
 }
 
 impl<'a> File<'a> {

@@ -7,6 +7,9 @@ pub const VOCABULARY_FILES: &[&str] = &["tokenizer.json", "tiktoken.model", "tok
 pub const CONFIG_FILES: &[&str] =
     &["tokenizer_config.json", "special_tokens_map.json", "generation_config.json", "config.json"];
 
+/// The files that hold a chat template outside `tokenizer_config.json`. Fetch each that exists.
+pub const TEMPLATE_FILES: &[&str] = &["chat_template.jinja", "chat_template.json"];
+
 /// The public hub.
 pub const ENDPOINT: &str = "https://huggingface.co";
 

@@ -5,6 +5,7 @@
 //! [`Vocabulary::from_files`].
 
 mod added;
+mod chat;
 mod config;
 mod encoder;
 mod error;
@@ -16,6 +17,7 @@ mod tiktoken;
 mod tokenizer_json;
 mod vocabulary;
 
+pub use chat::Chat;
 pub use error::{EncodeError, LoadError};
 pub use files::{MAX_FILE_BYTES, content_hash};
 pub use vocabulary::{BUILTIN_NAME, MAX_TOKENS, TokenId, Vocabulary};

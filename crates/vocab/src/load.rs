@@ -10,7 +10,7 @@ use crate::encoder::{Encoder, Pipeline};
 use crate::files::{self, File};
 use crate::spelling::Spelling;
 use crate::vocabulary::Pieces;
-use crate::{LoadError, TokenId, Vocabulary, tiktoken, tokenizer_json};
+use crate::{Chat, LoadError, TokenId, Vocabulary, tiktoken, tokenizer_json};
 
 /// The end tokens of the common families, for files that name none.
 const USUAL_STOPS: &[&str] = &[
@@ -79,8 +79,9 @@ pub(crate) fn load(files: &[File<'_>]) -> Result<Vocabulary, LoadError> {
     let recognized = recognized_tokens(&source, &sorted);
     let pipeline = Pipeline::new(source.model, source.normalizer, source.pre_tokenizer, recognized);
     let encoder = Encoder::Pipeline(Box::new(pipeline.map_err(|error| file.invalid(error))?));
+    let chat = Chat::read(files, &config, added.roles.clone());
     let (eos, added) = (added.end, sorted.iter().map(|(id, _)| *id).collect());
-    Ok(Vocabulary { pieces, special, added, eos, stops, model_size, caveats, encoder })
+    Ok(Vocabulary { pieces, special, added, eos, stops, model_size, caveats, encoder, chat })
 }
 
 fn pieces(source: &Source, added: &[(TokenId, &AddedToken)], len: usize) -> Pieces {

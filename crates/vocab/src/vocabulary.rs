@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::encoder::{Encoder, Place};
 use crate::files::File;
-use crate::{EncodeError, LoadError};
+use crate::{Chat, EncodeError, LoadError};
 
 /// The name under which cases ask for [`Vocabulary::builtin`].
 pub const BUILTIN_NAME: &str = "bytes";
@@ -29,6 +29,7 @@ pub struct Vocabulary {
     pub(crate) model_size: usize,
     pub(crate) caveats: Vec<&'static str>,
     pub(crate) encoder: Encoder,
+    pub(crate) chat: Chat,
 }
 
 impl Vocabulary {
@@ -61,8 +62,8 @@ impl Vocabulary {
             pieces.push_with(|bytes| bytes.extend_from_slice(token));
         }
         let (model_size, encoder) = (tokens.len(), Encoder::longest_match(tokens));
-        let (special, added, stops, caveats) = Default::default();
-        Self { pieces, special, added, eos: None, stops, model_size, caveats, encoder }
+        let (special, added, stops, caveats, chat) = Default::default();
+        Self { pieces, special, added, eos: None, stops, model_size, caveats, encoder, chat }
     }
 
     /// Replaces the special tokens.
@@ -145,6 +146,11 @@ impl Vocabulary {
     /// Encodes text that follows other text, so without the space that some tokenizers put at the start.
     pub fn encode_continuation(&self, text: &str) -> Result<Vec<TokenId>, EncodeError> {
         self.encoder.encode(text, Place::Middle)
+    }
+
+    /// The chat templates among the files, if any.
+    pub fn chat(&self) -> &Chat {
+        &self.chat
     }
 
     /// Sentences for the user on what the files left open, where masks may differ from a server's.
