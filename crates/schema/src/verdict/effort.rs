@@ -3,10 +3,11 @@
 //! Sixty definitions that each name the next one twice take 2^60 steps. This counts the steps with a memo instead.
 //! It is an upper bound: every branch counts, and every `patternProperties` entry applies to every key.
 
-use std::cell::OnceCell;
-
 use rustc_hash::FxHashMap;
 use serde_json::Value;
+
+use super::REFERENCES;
+use crate::References;
 
 /// Subschemas applied to one value.
 const MAX_STEPS: u64 = 5_000_000;
@@ -15,8 +16,6 @@ const MAX_DEPTH: usize = 300;
 /// Objects and arrays within one another in the schema.
 const MAX_NESTING: usize = 100;
 const MAX_REFERENCES: usize = 20_000;
-
-const REFERENCES: [&str; 3] = ["$ref", "$dynamicRef", "$recursiveRef"];
 
 /// Why a schema is too large to compile, if it is.
 pub(super) fn check_schema(schema: &Value) -> Result<(), String> {
@@ -33,15 +32,8 @@ pub(super) fn check_schema(schema: &Value) -> Result<(), String> {
 }
 
 /// Why validating `instance` would take too much, if it would.
-pub(super) fn check_instance(schema: &Value, instance: &Value) -> Result<(), String> {
-    Estimate { root: schema, named: OnceCell::new(), known: FxHashMap::default() }.steps(schema, instance, 0).map(drop)
-}
-
-fn named(schema: &Value) -> FxHashMap<&str, &Value> {
-    let names = nodes(schema).flat_map(|(node, _)| {
-        ["$anchor", "$dynamicAnchor", "$id", "id"].map(|keyword| Some((last_name(node.get(keyword)?.as_str()?), node)))
-    });
-    names.flatten().collect()
+pub(super) fn check_instance(references: &References<'_>, instance: &Value) -> Result<(), String> {
+    Estimate { references, known: FxHashMap::default() }.steps(references.root(), instance, 0).map(drop)
 }
 
 /// Every object and array in `value`, with its nesting.
@@ -60,14 +52,8 @@ fn children(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten().chain(value.as_object().into_iter().flat_map(|members| members.values()))
 }
 
-fn last_name(address: &str) -> &str {
-    address.trim_end_matches('#').rsplit(['#', '/']).next().unwrap_or(address)
-}
-
 struct Estimate<'a> {
-    root: &'a Value,
-    /// Subschemas by their anchor, or by the end of their id. Few schemas need it, and lint validates often.
-    named: OnceCell<FxHashMap<&'a str, &'a Value>>,
+    references: &'a References<'a>,
     /// The steps for a subschema and a value, by their addresses. A pair in progress counts one.
     known: FxHashMap<(*const Value, *const Value), u64>,
 }
@@ -99,7 +85,10 @@ impl<'a> Estimate<'a> {
         let mut pairs = Vec::new();
         for (keyword, operand) in schema.as_object().into_iter().flatten() {
             match keyword.as_str() {
-                name if REFERENCES.contains(&name) => pairs.extend(self.resolve(operand).map(|target| (target, value))),
+                name if REFERENCES.contains(&name) => {
+                    let referent = operand.as_str().and_then(|reference| self.references.resolve(schema, reference));
+                    pairs.extend(referent.map(|referent| (referent.schema, value)));
+                }
                 "not" | "if" | "then" | "else" => pairs.push((operand, value)),
                 "allOf" | "anyOf" | "oneOf" | "dependentSchemas" | "dependencies" => {
                     pairs.extend(children(operand).map(|branch| (branch, value)));
@@ -121,12 +110,5 @@ impl<'a> Estimate<'a> {
             );
         }
         pairs
-    }
-
-    fn resolve(&self, reference: &Value) -> Option<&'a Value> {
-        let reference = reference.as_str()?;
-        let pointed =
-            reference.split_once('#').and_then(|(_, pointer)| self.root.pointer(&pointer.replace("%20", " ")));
-        pointed.or_else(|| self.named.get_or_init(|| named(self.root)).get(last_name(reference)).copied())
     }
 }
