@@ -1,4 +1,12 @@
 //! The result file of `maskscope-gpu-bench`, which the command writes and the page reads.
+//!
+//! ```
+//! use maskscope_gpu_bench::Report;
+//!
+//! let report = Report::parse(include_str!("../tests/bench/result-v1.json"))?;
+//! println!("{} steps on {}", report.workload.steps, report.device);
+//! # Ok::<(), maskscope_gpu_bench::ReportError>(())
+//! ```
 
 use serde::{Deserialize, Serialize};
 

@@ -194,8 +194,8 @@ impl Matchers {
 
     pub(crate) fn fill_mask(&mut self, position: Position, words: &mut [u32]) -> Result<()> {
         let matcher = self.sessions[position.case].matcher().context("a case lost its grammar")?;
-        matcher.fill_mask(position.state, words);
-        Ok(matcher.automaton().check_limits()?)
+        let (program, cache) = matcher.parts();
+        Ok(program.fill_mask(cache, position.state, words)?)
     }
 }
 

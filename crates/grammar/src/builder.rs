@@ -1,11 +1,11 @@
 //! The arena that every front end writes into. It keeps the size and the depth within the limits.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::class::{CharClass, CharSet};
-use crate::ebnf::Source;
+use crate::dialect::Dialect;
 use crate::error::{Error, ErrorKind, Failure, Fault};
-use crate::expr::{Expr, ExprId, Grammar, Machine, MachineState, TokenName, TokenSet};
+use crate::expr::{Expr, ExprId, Grammar, Machine, MachineSource, MachineState, TokenName, TokenSet};
 use crate::fate::Ruling;
 use crate::limits::{MAX_DEPTH, MAX_SIZE};
 use crate::origin::{Origin, Place, Places, Role};
@@ -17,6 +17,7 @@ pub(crate) const EMPTY: ExprId = ExprId(0);
 
 #[derive(Default)]
 pub(crate) struct Builder {
+    pub(crate) dialect: Dialect,
     exprs: Vec<Expr>,
     origins: Vec<Origin>,
     pub(crate) places: Places,
@@ -24,7 +25,7 @@ pub(crate) struct Builder {
     pub(crate) lookaheads: Vec<(ExprId, ExprId)>,
     pub(crate) token_budgets: Vec<(ExprId, u32)>,
     pub(crate) char_budgets: Vec<(ExprId, Vec<u32>)>,
-    pub(crate) sources: FxHashMap<ExprId, Source>,
+    pub(crate) sources: FxHashMap<ExprId, MachineSource>,
     size: usize,
     depth: usize,
     /// The depth at which the count towards the limit last started.
@@ -40,19 +41,24 @@ pub(crate) struct Mark {
 
 impl Builder {
     /// Makes a grammar of the expression that `root` writes.
-    pub(crate) fn build(root: impl FnOnce(&mut Builder) -> Result<ExprId, Failure>) -> Result<Grammar, Error> {
-        let mut builder = Builder::default();
+    pub(crate) fn build(
+        dialect: Dialect,
+        root: impl FnOnce(&mut Builder) -> Result<ExprId, Failure>,
+    ) -> Result<Grammar, Error> {
+        let mut builder = Builder { dialect, ..Builder::default() };
         builder.exprs.reserve(128);
         builder.origins.reserve(128);
         builder.literal("", PART);
         let root = root(&mut builder).map_err(|failure| *failure)?;
         builder.spend(0, Place::ROOT).map_err(|failure| *failure)?;
         if !builder.char_budgets.is_empty() {
-            let used = builder.inside(root, false);
+            let used = builder.descendants(root);
             builder.char_budgets.retain(|(id, _)| *id == root || used.contains(id));
         }
-        let Builder { exprs, origins, places, rulings, lookaheads, token_budgets, char_budgets, sources, .. } = builder;
-        Ok(Grammar { exprs, origins, places, rulings, lookaheads, token_budgets, char_budgets, sources, root })
+        let Builder {
+            dialect, exprs, origins, places, rulings, lookaheads, token_budgets, char_budgets, sources, ..
+        } = builder;
+        Ok(Grammar { dialect, exprs, origins, places, rulings, lookaheads, token_budgets, char_budgets, sources, root })
     }
 
     pub(crate) fn push(&mut self, expr: Expr, origin: Origin) -> ExprId {
@@ -156,6 +162,20 @@ impl Builder {
 
     pub(crate) fn expr(&self, id: ExprId) -> &Expr {
         &self.exprs[id.index()]
+    }
+
+    /// The pieces inside `from`, at any depth.
+    pub(crate) fn descendants(&self, from: ExprId) -> FxHashSet<ExprId> {
+        self.descendants_through(from, |_| usize::MAX)
+    }
+
+    /// As [`Builder::descendants`], but only through as many of each piece's first children as `wanted` says.
+    pub(crate) fn descendants_through(&self, from: ExprId, wanted: impl Fn(&Expr) -> usize) -> FxHashSet<ExprId> {
+        let (mut seen, mut open) = (FxHashSet::default(), vec![from]);
+        while let Some(expr) = open.pop().map(|id| self.expr(id)) {
+            open.extend(expr.children().take(wanted(expr)).filter(|&child| seen.insert(child)));
+        }
+        seen
     }
 
     /// Counts work that is about to be done against the size limit.

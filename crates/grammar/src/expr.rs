@@ -7,7 +7,7 @@ use std::ops::{Range, RangeInclusive};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::class::CharClass;
-use crate::ebnf::Source;
+use crate::dialect::Dialect;
 use crate::fate::{KeywordFate, Ruling};
 use crate::origin::{Origin, Places, Role};
 
@@ -91,9 +91,30 @@ pub struct MachineState {
     pub calls: Vec<(ExprId, u32)>,
 }
 
+/// What a machine that reads single bytes was made from. A grammar text cannot spell the machine, but can spell this.
+#[derive(Clone, Debug)]
+pub(crate) enum MachineSource {
+    Scan {
+        triggers: Vec<(Box<[u8]>, ExprId)>,
+        excludes: Vec<Box<[u8]>>,
+        looping: bool,
+    },
+    Cutoff(Cutoff, ExprId),
+    /// A lazy rule that XGrammar takes from Lark only.
+    Unspellable,
+}
+
+/// The attributes that make a rule end early.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cutoff {
+    pub(crate) lazy: bool,
+    pub(crate) max_chars: Option<u64>,
+}
+
 /// A compiled grammar.
 #[derive(Clone, Debug)]
 pub struct Grammar {
+    pub(crate) dialect: Dialect,
     pub(crate) exprs: Vec<Expr>,
     pub(crate) origins: Vec<Origin>,
     pub(crate) places: Places,
@@ -101,11 +122,15 @@ pub struct Grammar {
     pub(crate) lookaheads: Vec<(ExprId, ExprId)>,
     pub(crate) token_budgets: Vec<(ExprId, u32)>,
     pub(crate) char_budgets: Vec<(ExprId, Vec<u32>)>,
-    pub(crate) sources: FxHashMap<ExprId, Source>,
+    pub(crate) sources: FxHashMap<ExprId, MachineSource>,
     pub(crate) root: ExprId,
 }
 
 impl Grammar {
+    pub fn dialect(&self) -> Dialect {
+        self.dialect
+    }
+
     pub fn root(&self) -> ExprId {
         self.root
     }
@@ -119,10 +144,10 @@ impl Grammar {
         (0..self.exprs.len() as u32).map(ExprId)
     }
 
-    /// Rules that say what follows them, each with that expression.
+    /// Rules with a lookahead assertion, each with the expression that is said to follow it.
     ///
-    /// XGrammar trusts the claim when it computes a mask: a token that starts directly in the rule, and not in a rule
-    /// nested in it, may run past the rule's end only with bytes that agree with the expression. Where the claim is
+    /// XGrammar trusts the assertion when it computes a mask: a token that starts directly in the rule, and not in a
+    /// rule nested in it, may run past the rule's end only with bytes that agree with the expression. Where it is
     /// false, such a token is masked although its bytes are in the language.
     pub fn lookaheads(&self) -> &[(ExprId, ExprId)] {
         &self.lookaheads

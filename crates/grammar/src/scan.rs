@@ -6,9 +6,8 @@
 use std::collections::VecDeque;
 
 use crate::builder::{Builder, PART};
-use crate::ebnf::Source;
 use crate::error::Failure;
-use crate::expr::{ExprId, MachineState, TokenName};
+use crate::expr::{ExprId, MachineSource, MachineState, TokenName};
 use crate::origin::{Origin, Place, Role};
 
 #[derive(Default)]
@@ -52,7 +51,7 @@ impl<'a> Scan<'a> {
         let machine = builder.machine(states, origin);
         builder.sources.insert(
             machine,
-            Source::Scan {
+            MachineSource::Scan {
                 triggers: self.triggers.iter().map(|&(trigger, body)| (trigger.into(), body)).collect(),
                 excludes: self.excludes.iter().map(|&exclude| exclude.into()).collect(),
                 looping: self.looping,

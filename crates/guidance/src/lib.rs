@@ -2,6 +2,17 @@
 //!
 //! The masks are the library's own. This crate only hands it the same grammar and the same view of the vocabulary
 //! that vLLM does. It is large, so `maskscope-analysis` takes it through a trait and the page loads it on demand.
+//!
+//! ```
+//! use maskscope_analysis::{Session, Tokenizer};
+//! use maskscope_guidance::Llguidance;
+//! use serde_json::json;
+//!
+//! let request = json!({"structured_outputs": {"json": {"type": "array", "items": {"type": "integer", "multipleOf": 5}}}});
+//! let mut session = Session::with_guidance(&request, &json!({}), &Tokenizer::bytes(), Some(&Llguidance::default()))?;
+//! assert_eq!(session.trace_text("[15, 27]")?.rejected_at_byte, Some(7));
+//! # Ok::<(), maskscope_analysis::Error>(())
+//! ```
 
 mod ebnf;
 mod grammar;

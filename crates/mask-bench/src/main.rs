@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use maskscope_grammar::{Grammar, Whitespace};
-use maskscope_matcher::{Binding, Matcher, TokenIndex};
+use maskscope_matcher::{Binding, Program, TokenIndex};
 use maskscope_vocab::{TokenId, Vocabulary};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -58,18 +58,19 @@ fn measure(case: &Case, index: &Arc<TokenIndex>, binding: &Binding, baseline: us
     let (mut cold, mut warm) = (vec![f64::NAN; case.tokens.len()], vec![f64::NAN; case.tokens.len()]);
     HEAP.reset_peak_usage();
     let (before, start) = (HEAP.current_usage(), host::microseconds());
-    let mut matcher = Matcher::new(Arc::new(compile(case).context("refused the grammar")?), index.clone(), binding)?;
-    matcher.fill_mask(matcher.start(), black_box(&mut words));
+    let program = Program::new(Arc::new(compile(case).context("refused the grammar")?), index.clone(), binding)?;
+    let cache = &mut program.cache();
+    program.fill_mask(cache, cache.start(), black_box(&mut words))?;
     let first = host::microseconds() - start;
     for times in [&mut cold, &mut warm] {
-        let mut state = matcher.start();
+        let mut state = cache.start();
         for (&token, time) in case.tokens.iter().zip(times) {
             let start = host::microseconds();
-            state = matcher.advance(state, TokenId(token)).context("refused the output")?;
-            matcher.fill_mask(state, black_box(&mut words));
+            state = program.advance(cache, state, TokenId(token))?.context("refused the output")?;
+            program.fill_mask(cache, state, black_box(&mut words))?;
             *time = host::microseconds() - start;
         }
-        ensure!(matcher.automaton().is_accepting(state), "refused the output");
+        ensure!(cache.automaton().is_accepting(state), "refused the output");
     }
     let peak = HEAP.peak_usage();
     Ok(json!({

@@ -1,11 +1,10 @@
 //! The attributes that may follow a rule's name, as in `word[lazy, max_chars=8] ::= ...`.
 
-use super::{Source, terminals};
+use super::terminals;
 use crate::builder::Builder;
 use crate::cursor::Cursor;
-use crate::cutoff::Cutoff;
 use crate::error::{ErrorKind, Fault};
-use crate::expr::{Expr, ExprId};
+use crate::expr::{Cutoff, Expr, ExprId, MachineSource};
 use crate::origin::Role;
 
 /// Those that change masks. Captures and temperatures do not.
@@ -52,7 +51,7 @@ impl Attributes {
 
     /// Restricts the rules that `root` uses, once all are defined. XGrammar drops the others unchecked.
     pub(crate) fn apply_all(builder: &mut Builder, root: ExprId, rules: Vec<(ExprId, Self)>) -> Result<(), Fault> {
-        let used = builder.inside(root, false);
+        let used = builder.descendants(root);
         let mut rules = rules.into_iter().filter(|(rule, _)| *rule == root || used.contains(rule));
         rules.try_for_each(|(rule, attributes)| attributes.apply(builder, rule))
     }
@@ -69,7 +68,7 @@ impl Attributes {
             let body = Cutoff { lazy: self.lazy, max_chars: self.max_chars }.write(builder, body)?;
             builder.define(rule, body);
             if !fits {
-                builder.sources.insert(body, Source::Unspellable);
+                builder.sources.insert(body, MachineSource::Unspellable);
             }
         }
         Ok(())

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use self::attributes::Attributes;
 pub(crate) use self::macros::substring;
-pub(crate) use self::print::{Source, print};
+pub(crate) use self::print::print;
 pub(crate) use self::terminals::{class, counts};
 use crate::builder::{Builder, EMPTY, PART};
 use crate::cursor::Cursor;
@@ -118,7 +118,7 @@ impl<'a> Parser<'a, '_> {
         if parts.iter().any(unfit) {
             return Err(Fault::at(start, "a lookahead must be a plain sequence that is not empty"));
         }
-        self.builder.claim(rule, ahead);
+        self.builder.assert_lookahead(rule, ahead);
         Ok(())
     }
 

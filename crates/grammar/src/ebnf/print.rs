@@ -9,26 +9,12 @@ use std::ops::RangeInclusive;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::class::CharClass;
-use crate::cutoff::Cutoff;
 use crate::error::{Error, ErrorKind};
-use crate::expr::{Expr, ExprId, Grammar, Machine, TokenName, TokenSet};
+use crate::expr::{Cutoff, Expr, ExprId, Grammar, Machine, MachineSource, TokenName, TokenSet};
 use crate::origin::Role;
 
 /// Past this depth a piece gets its own rule, which keeps lines readable and the recursion shallow.
 const INLINE_DEPTH: usize = 4;
-
-/// What a machine that reads single bytes was made from. EBNF cannot spell such a machine, but can spell this.
-#[derive(Clone, Debug)]
-pub(crate) enum Source {
-    Scan {
-        triggers: Vec<(Box<[u8]>, ExprId)>,
-        excludes: Vec<Box<[u8]>>,
-        looping: bool,
-    },
-    Cutoff(Cutoff, ExprId),
-    /// A lazy rule that XGrammar takes from Lark only.
-    Unspellable,
-}
 
 struct Printer<'a> {
     grammar: &'a Grammar,
@@ -64,10 +50,14 @@ impl Printer<'_> {
         match self.grammar.expr(id) {
             Expr::Rule { body, .. } => self.inline_or_name(*body, 0, false),
             Expr::Machine(machine) => match self.grammar.sources.get(&id) {
-                Some(Source::Scan { triggers, excludes, looping }) => Ok(self.dispatch(triggers, excludes, *looping)),
-                Some(&Source::Cutoff(_, body)) if self.grammar.sources.contains_key(&body) => self.definition(body),
-                Some(&Source::Cutoff(_, body)) => self.inline(body, 0, false),
-                Some(Source::Unspellable) => Err(self.error(id, "EBNF has no `stop` or `suffix`".into())),
+                Some(MachineSource::Scan { triggers, excludes, looping }) => {
+                    Ok(self.dispatch(triggers, excludes, *looping))
+                }
+                Some(&MachineSource::Cutoff(_, body)) if self.grammar.sources.contains_key(&body) => {
+                    self.definition(body)
+                }
+                Some(&MachineSource::Cutoff(_, body)) => self.inline(body, 0, false),
+                Some(MachineSource::Unspellable) => Err(self.error(id, "EBNF has no `stop` or `suffix`".into())),
                 None => self.machine(id, machine),
             },
             _ => self.inline(id, 0, false),
@@ -211,9 +201,9 @@ fn is_landmark(role: Role) -> bool {
     matches!(role, Role::Tag | Role::Schema | Role::Property | Role::ExtraProperty | Role::Whitespace)
 }
 
-fn attributes(source: Option<&Source>, max_tokens: Option<u32>) -> String {
+fn attributes(source: Option<&MachineSource>, max_tokens: Option<u32>) -> String {
     let mut listed = Vec::from_iter(max_tokens.map(|max| format!("max_tokens={max}")));
-    if let Some(Source::Cutoff(Cutoff { lazy, max_chars }, _)) = source {
+    if let Some(MachineSource::Cutoff(Cutoff { lazy, max_chars }, _)) = source {
         listed.extend(lazy.then(|| "lazy".to_owned()));
         listed.extend(max_chars.map(|max| format!("max_chars={max}")));
     }

@@ -54,8 +54,8 @@ struct Compiler<'a, 'b> {
     targets: reference::Targets<'a>,
     /// The bare types that a `$ref` has closed. See [`Compiler::close_later_bares`].
     closed: Vec<(Role, Syntax)>,
-    /// Whether the root is being written again, as the target of `#`, with a claim that nothing follows it.
-    in_claimed_root: bool,
+    /// Whether the root is being written again, as the target of `#`, with an assertion that nothing follows it.
+    in_nested_root: bool,
 }
 
 /// How much is written for a value.
@@ -81,7 +81,7 @@ pub(crate) fn compile(
         root_place,
         targets: Default::default(),
         closed: Vec::new(),
-        in_claimed_root: false,
+        in_nested_root: false,
     };
     let node = compiler.read(root, root_place)?;
     let value = compiler.write(&node, options.style.outermost(options.embedded), Form::Value)?;
@@ -135,9 +135,9 @@ impl<'a> Compiler<'a, '_> {
         Ok(self.builder.choice(written, place.with(Role::Union)))
     }
 
-    /// Shields a piece of the subschema at `place` if that is the root, and a claim binds it.
+    /// Gives a piece of the subschema at `place` a helper rule, if that is the root and an assertion binds it.
     fn apart_from_root(&mut self, piece: ExprId, place: Place) -> ExprId {
-        if self.in_claimed_root && place == self.root_place { self.builder.shield(piece) } else { piece }
+        if self.in_nested_root && place == self.root_place { self.builder.helper_rule(piece) } else { piece }
     }
 
     /// `{"type": "object"}` allows any members only because XGrammar finds it in a cache that starts with a rule for

@@ -167,8 +167,8 @@ impl Compiler<'_, '_> {
         Ok(self.builder.join(parts))
     }
 
-    /// XGrammar claims that a comma, a colon or a closing bracket follows every JSON string. When the string is the
-    /// whole value the claim is false, and tokens that run from the string into the text after it are masked.
+    /// XGrammar asserts that a comma, a colon or a closing bracket follows every JSON string. When the string is the
+    /// whole value that is false, and tokens that run from the string into the text after it are masked.
     fn embedded_tail(&mut self) -> Result<ExprId, Failure> {
         let tail = [self.piece(Piece::JsonText)?, self.mark("\"")];
         let tail = self.builder.sequence(tail, PART);

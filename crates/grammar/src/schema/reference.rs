@@ -78,12 +78,12 @@ impl<'a> Compiler<'a, '_> {
         let depth = self.builder.restart_depth();
         let node = self.read(schema, place)?;
         self.close_later_bares(&node, syntax);
-        let is_claimed = place == self.root_place && !self.options.embedded;
-        let outer = std::mem::replace(&mut self.in_claimed_root, is_claimed);
+        let is_root = place == self.root_place && !self.options.embedded;
+        let outer = std::mem::replace(&mut self.in_nested_root, is_root);
         let body = self.write_closed(&node, syntax, form)?;
-        self.in_claimed_root = outer;
-        if is_claimed {
-            self.builder.claim_end(rule);
+        self.in_nested_root = outer;
+        if is_root {
+            self.builder.assert_end(rule);
         }
         self.builder.define(rule, body);
         self.builder.resume_depth(depth);

@@ -44,10 +44,10 @@ fn masks_equal_the_recorded_ones() {
 #[test]
 #[ignore = "set MASKSCOPE_GUIDANCE_ANSWERS to the output of tests/answer.py, and MASKSCOPE_GUIDANCE_TOKENIZER to its folder"]
 fn masks_equal_fresh_ones() {
-    let Ok(answers) = std::env::var("MASKSCOPE_GUIDANCE_ANSWERS") else {
-        return eprintln!("skipped: no fresh answers");
-    };
-    let tokenizer = tokenizer_in(Path::new(&std::env::var("MASKSCOPE_GUIDANCE_TOKENIZER").unwrap()));
+    let answers = std::env::var("MASKSCOPE_GUIDANCE_ANSWERS").expect("MASKSCOPE_GUIDANCE_ANSWERS is not set");
+    let tokenizer = tokenizer_in(Path::new(
+        &std::env::var("MASKSCOPE_GUIDANCE_TOKENIZER").expect("MASKSCOPE_GUIDANCE_TOKENIZER is not set"),
+    ));
     let answers = std::fs::read_to_string(answers).unwrap();
     println!("{} cases and {} masks agree", answers.lines().count(), check(&answers, &tokenizer));
 }

@@ -52,7 +52,7 @@ impl Automaton {
 
     #[inline]
     fn recount(&mut self, state: State, recount: Recount) -> State {
-        if self.budgets.is_empty() {
+        if self.shape.budgets.is_empty() {
             return state;
         }
         let mut threads =
@@ -83,7 +83,7 @@ impl Automaton {
         }
         let result = match self.stacks.get(id) {
             Stack::Frame(Frame { expr, at, parent }) if depth > 0 => {
-                let at = self.budgets.get(&expr).map_or(Some(at), |&budget| recount(at, budget))?;
+                let at = self.shape.budgets.get(&expr).map_or(Some(at), |&budget| recount(at, budget))?;
                 self.recount_stack(parent, recount, depth - 1, known).map(|parent| self.stacks.push(expr, at, parent))
             }
             Stack::Fork(fork) if depth > 0 => {

@@ -1,4 +1,5 @@
-//! Sorts a state's threads by the lookahead claims that bind them: see [`maskscope_grammar::Grammar::lookaheads`].
+//! Sorts a state's threads by the lookahead assertions that bind them: see
+//! [`maskscope_grammar::Grammar::lookaheads`].
 
 use maskscope_grammar::{Expr, ExprId};
 use rustc_hash::FxHashMap;
@@ -9,51 +10,53 @@ use super::{Automaton, StackId, State};
 /// A state as parts whose tokens, taken together, are its mask.
 pub(crate) struct Parts {
     pub(crate) free: State,
-    pub(crate) bound: Vec<Bound>,
+    pub(crate) asserted: Vec<Asserted>,
 }
 
-/// Threads that start directly in a rule with a claim.
+/// Threads that start directly in a rule with an assertion.
 #[derive(Clone, Copy)]
-pub(crate) struct Bound {
+pub(crate) struct Asserted {
     pub(crate) real: State,
-    /// The same threads, followed by the claim instead of what really follows. It accepts where the claim is met.
-    pub(crate) claimed: State,
+    /// The same threads, followed by the lookahead instead of what really follows. It accepts where that is met.
+    pub(crate) assumed: State,
 }
 
 /// The branches of one stack.
 #[derive(Clone, Default)]
 struct Branches {
     free: Vec<StackId>,
-    /// Each as it is, and with its claim.
+    /// Each as it is, and with its lookahead.
     bound: Vec<(StackId, StackId)>,
 }
 
 impl Automaton {
-    /// `None` if no claim binds the state.
-    pub(crate) fn split_by_claims(&mut self, state: State) -> Option<Parts> {
-        if self.claims.is_empty() {
+    /// `None` if no assertion binds the state.
+    pub(crate) fn split_by_lookahead(&mut self, state: State) -> Option<Parts> {
+        if self.shape.lookaheads.is_empty() {
             return None;
         }
         let all = self.branches_of_all(self.threads(state).to_vec(), &mut FxHashMap::default());
-        let mut states = |(real, claimed)| Bound { real: self.subset(&[real]), claimed: self.subset(&[claimed]) };
-        let bound: Vec<_> = all.bound.into_iter().map(&mut states).collect();
-        (!bound.is_empty()).then(|| Parts { free: self.subset(&all.free), bound })
+        let mut states = |(real, assumed)| Asserted { real: self.subset(&[real]), assumed: self.subset(&[assumed]) };
+        let asserted: Vec<_> = all.bound.into_iter().map(&mut states).collect();
+        (!asserted.is_empty()).then(|| Parts { free: self.subset(&all.free), asserted })
     }
 
-    /// Whether a token that `state` reads is also allowed by the claims that bind it.
-    pub(crate) fn claims_allow(&mut self, state: State, bytes: &[u8]) -> bool {
-        self.split_by_claims(state).is_none_or(|Parts { free, bound }| {
+    /// Whether a token that `state` reads is also allowed by the assertions that bind it.
+    pub(crate) fn lookaheads_allow(&mut self, state: State, bytes: &[u8]) -> bool {
+        self.split_by_lookahead(state).is_none_or(|Parts { free, asserted }| {
             self.run(free, bytes).is_ok()
-                || bound.iter().any(|part| self.run(part.real, bytes).is_ok() && self.meets_claim(part.claimed, bytes))
+                || asserted
+                    .iter()
+                    .any(|part| self.run(part.real, bytes).is_ok() && self.meets_lookahead(part.assumed, bytes))
         })
     }
 
-    /// Whether `bytes` stay within a claim, or get past its end.
-    pub(crate) fn meets_claim(&mut self, mut claimed: State, bytes: &[u8]) -> bool {
+    /// Whether `bytes` stay within a lookahead, or get past its end.
+    pub(crate) fn meets_lookahead(&mut self, mut assumed: State, bytes: &[u8]) -> bool {
         for &byte in bytes {
-            match self.step(claimed, byte) {
+            match self.step(assumed, byte) {
                 Some(next) if self.is_accepting(next) => return true,
-                Some(next) => claimed = next,
+                Some(next) => assumed = next,
                 None => return false,
             }
         }
@@ -79,8 +82,8 @@ impl Automaton {
         let branches = match self.stacks.get(id) {
             Stack::Done => unbound(),
             Stack::Frame(Frame { expr, .. }) if matches!(self.grammar.expr(expr), Expr::Rule { .. }) => {
-                let claim = self.claims.get(&expr).copied().and_then(|ahead| self.stack_of(ahead));
-                claim.map_or_else(unbound, |claim| Branches { free: Vec::new(), bound: vec![(id, claim)] })
+                let lookahead = self.shape.lookaheads.get(&expr).copied().and_then(|ahead| self.stack_of(ahead));
+                lookahead.map_or_else(unbound, |lookahead| Branches { free: Vec::new(), bound: vec![(id, lookahead)] })
             }
             Stack::Frame(Frame { expr, at, parent }) => {
                 let Branches { free, bound } = self.branches(parent, known);
@@ -88,7 +91,7 @@ impl Automaton {
                 let mut on = |parent| self.stacks.push(expr, at, parent);
                 Branches {
                     free: free.into_iter().map(&mut on).collect(),
-                    bound: bound.into_iter().map(|(real, claimed)| (on(real), on(claimed))).collect(),
+                    bound: bound.into_iter().map(|(real, assumed)| (on(real), on(assumed))).collect(),
                 }
             }
             Stack::Fork(fork) | Stack::Callers(fork) => {

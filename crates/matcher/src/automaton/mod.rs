@@ -12,21 +12,21 @@ mod runs;
 mod shape;
 mod shortest;
 mod stack;
+mod transition;
 
-use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::Arc;
 
 use hashbrown::HashTable;
 use maskscope_grammar::{CharClass, Expr, ExprId, Grammar};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 
 pub(crate) use self::class::Decoder;
-use self::closure::{Closure, Workspace};
+use self::closure::Workspace;
 pub use self::expected::Expectation;
-pub(crate) use self::lookahead::{Bound, Parts};
+pub(crate) use self::lookahead::{Asserted, Parts};
 pub(crate) use self::runs::{ClassId, Run};
-use self::shape::Shape;
+pub(crate) use self::shape::Shape;
 pub use self::shortest::Symbol;
 pub(crate) use self::stack::StackId;
 use self::stack::{Frame, Stacks};
@@ -36,8 +36,6 @@ use crate::ByteSet;
 const MEMORY_LIMIT: usize = 192 << 20;
 /// Closure steps. A few seconds' worth; real grammars take some thousands.
 const WORK_LIMIT: u64 = 1 << 27;
-/// Transitions can be found again, so they are forgotten when there are more than this.
-const TRANSITIONS_KEPT: usize = 8 << 20;
 const NO_ROW: u32 = u32::MAX;
 
 /// A position in an [`Automaton`]. It means nothing to any other automaton.
@@ -88,7 +86,7 @@ struct StateData {
 /// Follows a grammar byte by byte. It grows as it is used, which is why questions take `&mut self`.
 pub struct Automaton {
     grammar: Arc<Grammar>,
-    shape: Shape,
+    shape: Arc<Shape>,
     stacks: Stacks,
     space: Workspace,
     states: Vec<StateData>,
@@ -100,21 +98,20 @@ pub struct Automaton {
     class_ids: FxHashMap<CharClass, ClassId>,
     class_of_expr: Vec<Option<ClassId>>,
     run_links: FxHashMap<StackId, runs::Link>,
-    /// Each rule that claims to know what follows it, with its claim.
-    claims: FxHashMap<ExprId, ExprId>,
-    /// Each rule that limits its tokens, with the limit.
-    budgets: FxHashMap<ExprId, u32>,
     costs: Option<shortest::Costs>,
     start: State,
 }
 
 impl Automaton {
     pub fn new(grammar: Arc<Grammar>) -> Self {
+        let shape = Arc::new(Shape::new(&grammar));
+        Self::with_shape(grammar, shape)
+    }
+
+    pub(crate) fn with_shape(grammar: Arc<Grammar>, shape: Arc<Shape>) -> Self {
         let mut automaton = Self {
-            shape: Shape::new(&grammar),
+            shape,
             class_of_expr: vec![None; grammar.ids().len()],
-            claims: grammar.lookaheads().iter().copied().collect(),
-            budgets: grammar.token_budgets().iter().copied().collect(),
             grammar,
             stacks: Stacks::new(),
             space: Workspace::default(),
@@ -149,12 +146,20 @@ impl Automaton {
         if self.shape.of(piece).reached { self.close(|closure| closure.start(piece)) } else { State::STUCK }
     }
 
-    /// The state after one byte, unless the byte is refused.
+    /// The state after `bytes`, or where they leave the grammar.
+    pub fn try_run(&mut self, state: State, bytes: &[u8]) -> Result<Result<State, Refusal>, TooComplex> {
+        let end = self.run(state, bytes);
+        self.check_limits().map(|()| end)
+    }
+
+    /// The state after one byte, unless the byte is refused. A search that takes many steps checks
+    /// [the limits](Self::check_limits) once, at its end.
     #[inline]
     pub fn step(&mut self, state: State, byte: u8) -> Option<State> {
         self.reads(state).bytes.contains(byte).then(|| self.follow(state, byte))
     }
 
+    /// As [`Automaton::try_run`], less the check of [the limits](Self::check_limits).
     pub fn run(&mut self, mut state: State, bytes: &[u8]) -> Result<State, Refusal> {
         for (offset, &byte) in bytes.iter().enumerate() {
             state = self.step(state, byte).ok_or(Refusal { offset, state })?;
@@ -172,9 +177,15 @@ impl Automaton {
     }
 
     /// Past its limits the automaton refuses what it has not seen before, so check this before trusting a refusal.
+    #[inline]
     pub fn check_limits(&self) -> Result<(), TooComplex> {
         let bytes = self.stacks.bytes() + self.states.len() * 80 + self.threads.len() * 4 + self.run_links.len() * 32;
         if bytes > MEMORY_LIMIT || self.space.work > WORK_LIMIT { Err(TooComplex) } else { Ok(()) }
+    }
+
+    #[inline]
+    pub(crate) fn has_shape(&self, shape: &Arc<Shape>) -> bool {
+        Arc::ptr_eq(&self.shape, shape)
     }
 
     #[inline]
@@ -231,136 +242,5 @@ impl Automaton {
 
     fn frame(&self, thread: StackId) -> Frame {
         self.stacks.top(thread).expect("a thread is a frame")
-    }
-
-    #[inline(never)]
-    fn add_transition(&mut self, state: State, byte: u8) -> State {
-        let (stack, alike) = self.advance_threads(state, byte);
-        let next = self.resume(stack);
-        let (row, low) = (self.row(state), self.reads(state).low);
-        for byte in alike.iter() {
-            self.transitions[row + usize::from(byte - low)] = next;
-        }
-        next
-    }
-
-    /// What remains once a state has read `byte`, and the bytes that every thread treats as it does this one.
-    #[inline]
-    fn advance_threads(&mut self, state: State, byte: u8) -> (StackId, ByteSet) {
-        let mut advanced = std::mem::take(&mut self.advanced);
-        advanced.clear();
-        let mut alike = self.reads(state).bytes;
-        for index in self.states[state.index()].threads.clone() {
-            let frame = self.frame(self.threads[index as usize]);
-            match self.read(frame, byte) {
-                Some((bytes, next)) => {
-                    alike = alike & bytes;
-                    advanced.push(next.map_or(frame.parent, |at| self.stacks.push(frame.expr, at, frame.parent)));
-                }
-                None => alike = alike & !self.first_bytes(frame),
-            }
-        }
-        self.space.work += self.threads(state).len() as u64;
-        let stack = self.stacks.unite(&advanced);
-        self.advanced = advanced;
-        (stack, alike)
-    }
-
-    /// If a thread reads `byte`: the bytes it reads alike, and its next position unless its piece has ended.
-    #[inline]
-    fn read(&self, Frame { expr, at, .. }: Frame, byte: u8) -> Option<(ByteSet, Option<u32>)> {
-        match self.grammar.expr(expr) {
-            Expr::Literal(bytes) => (bytes[at as usize] == byte)
-                .then(|| (ByteSet::single(byte), Some(at + 1).filter(|&next| (next as usize) < bytes.len()))),
-            Expr::Class(_) => {
-                let (bytes, next) = self.decoder_of(expr).read(at, byte)?;
-                Some((*bytes, Some(next).filter(|&next| next != 0)))
-            }
-            Expr::Machine(machine) => {
-                let edges = &machine.states[at as usize].bytes;
-                let target = edges.iter().find(|edge| edge.0.contains(&byte))?.1;
-                let parallel = edges.iter().filter(|edge| edge.1 == target);
-                Some((parallel.fold(ByteSet::default(), |set, edge| set | ByteSet::range(&edge.0)), Some(target)))
-            }
-            _ => None,
-        }
-    }
-
-    #[inline]
-    fn first_bytes(&self, Frame { expr, at, .. }: Frame) -> ByteSet {
-        match self.grammar.expr(expr) {
-            Expr::Literal(bytes) => ByteSet::single(bytes[at as usize]),
-            Expr::Class(_) => self.decoder_of(expr).state(at).first,
-            Expr::Machine(machine) => {
-                let edges = machine.states[at as usize].bytes.iter();
-                edges.fold(ByteSet::default(), |set, edge| set | ByteSet::range(&edge.0))
-            }
-            _ => ByteSet::default(),
-        }
-    }
-
-    fn row(&mut self, state: State) -> usize {
-        if self.states[state.index()].row == NO_ROW {
-            if self.transitions.len() > TRANSITIONS_KEPT - 256 {
-                self.transitions.clear();
-                self.states.iter_mut().for_each(|data| data.row = NO_ROW);
-            }
-            let (data, start) = (&mut self.states[state.index()], self.transitions.len());
-            data.row = start as u32;
-            self.transitions.resize(start + usize::from(data.reads.high - data.reads.low) + 1, State::UNKNOWN);
-        }
-        self.states[state.index()].row as usize
-    }
-
-    fn resume(&mut self, stack: StackId) -> State {
-        if let Some(known) = *self.stacks.state(stack) {
-            return known;
-        }
-        if self.check_limits().is_err() {
-            return State::STUCK;
-        }
-        let state = self.close(|closure| closure.resume(stack));
-        *self.stacks.state(stack) = Some(state);
-        state
-    }
-
-    fn close(&mut self, find_threads: impl FnOnce(Closure) -> bool) -> State {
-        let (grammar, shape) = (&*self.grammar, &self.shape);
-        let accepting = find_threads(Closure { grammar, shape, stacks: &mut self.stacks, space: &mut self.space });
-        let threads = std::mem::take(&mut self.space.threads);
-        let state = self.intern(&threads, accepting);
-        self.space.threads = threads;
-        state
-    }
-
-    fn intern(&mut self, threads: &[StackId], accepting: bool) -> State {
-        let hash = FxBuildHasher.hash_one(threads);
-        let same = |&known: &State| self.threads(known) == threads && self.is_accepting(known) == accepting;
-        if let Some(&known) = self.state_ids.find(hash, same) {
-            return known;
-        }
-        let (mut bytes, mut reads_tokens) = (ByteSet::default(), false);
-        for &thread in threads {
-            let frame = self.frame(thread);
-            self.load_class(frame.expr);
-            bytes = bytes | self.first_bytes(frame);
-            reads_tokens |= matches!(self.grammar.expr(frame.expr), Expr::Token(_));
-        }
-        let (low, high) = bytes.bounds().unwrap_or_default();
-        let (state, start) = (State(self.states.len() as u32), self.threads.len() as u32);
-        self.threads.extend_from_slice(threads);
-        let threads = start..self.threads.len() as u32;
-        self.states.push(StateData {
-            reads: Reads { bytes, low, high },
-            row: NO_ROW,
-            threads,
-            accepting,
-            reads_tokens,
-        });
-        self.state_ids.insert_unique(hash, state, |known| {
-            let Range { start, end } = self.states[known.index()].threads;
-            FxBuildHasher.hash_one(&self.threads[start as usize..end as usize])
-        });
-        state
     }
 }

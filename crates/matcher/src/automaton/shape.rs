@@ -1,11 +1,16 @@
 //! What must be known about a whole grammar before it runs: which pieces can be empty, and which start with which.
 
 use maskscope_grammar::{Expr, ExprId, Grammar, Machine};
+use rustc_hash::FxHashMap;
 
-pub(super) struct Shape {
+pub(crate) struct Shape {
     pieces: Vec<Piece>,
     /// The pieces that the root or a lookahead reaches, each after its parts, cycles aside.
     pub(super) order: Vec<ExprId>,
+    /// Each rule that asserts what follows it, with that piece.
+    pub(super) lookaheads: FxHashMap<ExprId, ExprId>,
+    /// Each rule that limits its tokens, with the limit.
+    pub(super) budgets: FxHashMap<ExprId, u32>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -22,13 +27,18 @@ pub(super) struct Piece {
 }
 
 impl Shape {
-    pub(super) fn new(grammar: &Grammar) -> Self {
+    pub(crate) fn new(grammar: &Grammar) -> Self {
         let count = grammar.ids().len();
-        let mut shape = Self { pieces: vec![Piece::default(); count], order: Vec::with_capacity(count) };
+        let mut shape = Self {
+            pieces: vec![Piece::default(); count],
+            order: Vec::with_capacity(count),
+            lookaheads: grammar.lookaheads().iter().copied().collect(),
+            budgets: grammar.token_budgets().iter().copied().collect(),
+        };
         let mut cyclic = false;
         let all_parts = |id, parts: &mut Vec<ExprId>| push_parts(grammar.expr(id), parts);
-        let claims = grammar.lookaheads().iter().map(|&(_, ahead)| ahead);
-        depth_first(count, claims.chain([grammar.root()]), all_parts, |id, visit| match visit {
+        let lookaheads = grammar.lookaheads().iter().map(|&(_, ahead)| ahead);
+        depth_first(count, lookaheads.chain([grammar.root()]), all_parts, |id, visit| match visit {
             Visit::Left => {
                 shape.pieces[id.index()].rank = shape.order.len() as u32;
                 shape.pieces[id.index()].reached = true;

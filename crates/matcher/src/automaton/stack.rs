@@ -66,6 +66,7 @@ impl Stacks {
     }
 
     /// Roughly the memory in use.
+    #[inline]
     pub(super) fn bytes(&self) -> usize {
         self.entries.len() * 64 + self.unions.len() * 64 + self.listed * 4
     }

@@ -1,6 +1,6 @@
 //! What is prepared once for a vocabulary, and shared by every grammar.
 
-mod lead_in;
+mod run_prefix;
 mod run_table;
 mod scan_table;
 mod trie;
@@ -12,18 +12,19 @@ use maskscope_grammar::Machine;
 use maskscope_vocab::{TokenId, Vocabulary};
 use rustc_hash::FxHashMap;
 
-pub(crate) use self::lead_in::LeadIn;
+pub(crate) use self::run_prefix::RunPrefix;
 pub(crate) use self::run_table::RunTable;
 use self::scan_table::ByteEdges;
 pub(crate) use self::scan_table::ScanTable;
-use self::trie::{MAX_KEY, Trie};
+use self::trie::MAX_KEY;
+pub(crate) use self::trie::Trie;
 use crate::automaton::Decoder;
 use crate::mask::{self, Bits};
 
 /// Tables are rebuilt on demand, so all are dropped once they have grown past this.
 const TABLE_BYTES: usize = 64 << 20;
 
-/// A vocabulary arranged for masking. Build one for each vocabulary, and share it between matchers and threads.
+/// A vocabulary arranged for masking. Build one for each vocabulary, and share it between programs and threads.
 pub struct TokenIndex {
     vocabulary: Arc<Vocabulary>,
     pub(crate) trie: Trie<TokenId>,

@@ -97,6 +97,7 @@ fn past_its_limits_the_automaton_says_so() {
     let mut automaton = automaton("root ::= [a]{0,1000000000}");
     assert!(automaton.run(automaton.start(), &vec![b'a'; 2_000_000]).is_err());
     assert!(automaton.check_limits().is_err());
+    assert!(automaton.try_run(automaton.start(), b"b").is_err());
 }
 
 #[test]

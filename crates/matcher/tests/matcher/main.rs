@@ -1,6 +1,7 @@
 mod examples;
 mod properties;
 mod reference;
+mod sharing;
 
 use std::sync::Arc;
 

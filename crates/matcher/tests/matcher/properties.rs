@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::{index_of, matcher_for, reference};
 
-/// Nothing refers to `root`: the reference does not model the claim that a recursive root ends the output.
+/// Nothing refers to `root`: the reference does not model the assertion that a recursive root ends the output.
 const RULES: [&str; 3] = ["top", "left", "right"];
 
 fn random_piece(rng: &mut Rng, depth: u32) -> String {

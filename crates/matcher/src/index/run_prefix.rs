@@ -12,7 +12,7 @@ use super::trie::Trie;
 use crate::automaton::ClassId;
 use crate::{Automaton, State, mask};
 
-pub(crate) struct LeadIn<'a> {
+pub(crate) struct RunPrefix<'a> {
     trie: &'a Trie<TokenId>,
     automaton: &'a mut Automaton,
     class: ClassId,
@@ -20,7 +20,7 @@ pub(crate) struct LeadIn<'a> {
     settled: FxHashMap<(State, u32), bool>,
 }
 
-impl<'a> LeadIn<'a> {
+impl<'a> RunPrefix<'a> {
     /// `inside` holds the tokens that stay within an endless run of `class`.
     pub(crate) fn new(
         index: &'a TokenIndex,
