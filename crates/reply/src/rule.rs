@@ -1,0 +1,190 @@
+//! Each way in which a reply departs from what the model wrote, under a name that reaches the user.
+
+use serde::{Deserialize, Serialize};
+
+/// What a rule costs the client.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Harm {
+    /// Nothing that matters, or only what the request asked for.
+    None,
+    /// Reasoning or content is lost, misplaced or soiled.
+    Text,
+    /// A call is lost, made up, broken or changed.
+    Call,
+}
+
+/// Where the fault lies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Blame {
+    /// The request, or the server's flags.
+    Request,
+    /// What the model wrote.
+    Model,
+    /// The token limit.
+    Limit,
+    Parser,
+}
+
+/// What becomes of the bytes in a rule's span that reach no part of the reply.
+#[derive(PartialEq)]
+enum Bytes {
+    Drops,
+    Keeps,
+}
+
+macro_rules! rules {
+    ($($name:ident $code:literal $harm:ident $blame:ident $bytes:ident $message:literal $cure:literal)*) => {
+        /// A named departure from the sensible reply. Its code is stable.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[non_exhaustive]
+        pub enum Rule {
+            $(#[doc = $message] #[serde(rename = $code)] $name,)*
+        }
+
+        impl Rule {
+            /// Every rule, causes before their effects.
+            pub const ALL: &[Self] = &[$(Self::$name),*];
+
+            pub fn code(self) -> &'static str {
+                match self { $(Self::$name => $code),* }
+            }
+
+            pub fn harm(self) -> Harm {
+                match self { $(Self::$name => Harm::$harm),* }
+            }
+
+            pub fn blame(self) -> Blame {
+                match self { $(Self::$name => Blame::$blame),* }
+            }
+
+            /// A sentence on what happens.
+            pub fn message(self) -> &'static str {
+                match self { $(Self::$name => $message),* }
+            }
+
+            /// A sentence on what to do about it.
+            pub fn cure(self) -> &'static str {
+                match self { $(Self::$name => $cure),* }
+            }
+
+            pub(crate) fn drops_bytes(self) -> bool {
+                Bytes::Drops == match self { $(Self::$name => Bytes::$bytes),* }
+            }
+        }
+    };
+}
+
+rules! {
+    ParserUnusable "parser-unusable" Call Request Keeps
+        "The server cannot parse this request's output at all, and answers with an error."
+        "Start it with `--enable-auto-tool-choice`, and with parsers that fit the model's tokenizer."
+    NotModelled "not-modelled" None Parser Keeps
+        "What the parser does with this text is not modelled, so the reply is a guess."
+        "Ask a live server with `maskscope compare`."
+    CutOff "cut-off" Call Limit Keeps
+        "The token limit ends the output before it is complete."
+        "Raise `max_tokens`, and discard any call whose `finish_reason` is `length`."
+    StopString "stop-string" None Request Drops
+        "One of the request's `stop` strings ends the output here."
+        "Remove that string from `stop` if it can stand inside a call."
+    BadUtf8 "bad-utf8" Text Model Drops
+        "These bytes are not UTF-8. The server puts U+FFFD in their place, or drops them at the end of the output."
+        "If the output was cut off, raise `max_tokens`."
+    SpecialTokenHidden "special-token-hidden" None Request Drops
+        "The server removes this special token from the text."
+        "If the parser needs it, send `skip_special_tokens: false`."
+    ReasoningHidden "reasoning-hidden" None Request Drops
+        "`include_reasoning` is false, so the reasoning is left out."
+        "Remove `include_reasoning` to get it."
+    CallsNotWanted "calls-not-wanted" None Request Drops
+        "The request allows no call, so this one is left out."
+        "Send `tools`, and a `tool_choice` other than `none`."
+    ExtraCallDropped "extra-call-dropped" None Request Drops
+        "`parallel_tool_calls` is false, so each call after the first is left out."
+        "Remove `parallel_tool_calls` to get them all."
+    CallInReasoning "call-in-reasoning" Call Parser Keeps
+        "A call stands in what the parser takes for reasoning, where it does not look for calls."
+        "Check that `--reasoning-parser` fits the model, and that the request turns thinking on or off as the template does."
+    ReasoningNeverEnds "reasoning-never-ends" Text Parser Keeps
+        "The parser never sees reasoning end, so the whole output is reasoning and there is no answer."
+        "If the model was not thinking, turn thinking off in `chat_template_kwargs`, or drop `--reasoning-parser`."
+    CloserInValue "closer-in-value" Call Parser Drops
+        "A value holds one of the format's own markers, and the parser takes it for the end of the value or call."
+        "Keep that text out of the value, with a `pattern` or by having the model encode it."
+    TypeLost "type-lost" Call Parser Keeps
+        "The parser does not find this parameter's type behind `$ref`, `const` or the like, so the value arrives as a string."
+        "Write `type` in the parameter's own schema."
+    ValueRetyped "value-retyped" Call Parser Keeps
+        "The parser gives this value another type or spelling than the model did."
+        "Give the parameter a single `type`."
+    ValueRepaired "value-repaired" None Model Keeps
+        "The model gave this value the wrong type, and the parser converts it to the schema's."
+        "Set `strict: true` on the tool, so that the model keeps to its schema."
+    NameFromArguments "name-from-arguments" Call Parser Keeps
+        "The parser takes the first `name` key for the tool's name, and this one is among the arguments."
+        "Rename that parameter, or have the model write the tool's name first."
+    ValueTrimmed "value-trimmed" Call Parser Drops
+        "The parser strips the whitespace around this value."
+        "Where that whitespace matters, have the model encode the value."
+    ArgumentDropped "argument-dropped" Call Model Drops
+        "The parser leaves this text out of the call's arguments."
+        "Set `strict: true` on the tool, so that the model keeps to the format."
+    CallDropped "call-dropped" Call Model Drops
+        "The parser cannot read this call, and drops it."
+        "Set `strict: true` on the tool, so that the model keeps to the format."
+    UnknownToolDropped "unknown-tool-dropped" Call Model Drops
+        "The request declares no tool of this name, so the parser drops the call."
+        "Set `strict: true` on the tools, so that the model keeps to their names."
+    ForcedCallUnread "forced-call-unread" Call Model Drops
+        "With `tool_choice: required` this parser reads only a JSON list of calls, and the output is none."
+        "Raise `max_tokens` if it was cut off; otherwise check that structured outputs are on."
+    TextDropped "text-dropped" Text Parser Drops
+        "The parser drops this text, which stands between or after calls."
+        "Ask the model to write its text before its calls."
+    ServerError "server-error" Call Parser Drops
+        "The parser raises an exception on this output, and the client gets an error."
+        "Set `strict: true` on the tools, so that the model keeps to the format."
+    CallAsText "call-as-text" Call Model Keeps
+        "The parser reads no call here, so its markup reaches the client as content."
+        "Check that `--tool-call-parser` fits the model, and set `strict: true` on the tools."
+    MarkerInText "marker-in-text" Text Parser Keeps
+        "A marker of the model's format reaches the client as text."
+        "Check that `--reasoning-parser` and `--tool-call-parser` are set, and fit the model."
+    UnknownTool "unknown-tool" Call Model Keeps
+        "The client gets a call to a tool that the request does not declare."
+        "Set `strict: true` on the tools, so that the model keeps to their names."
+    ArgumentsNotJson "arguments-not-json" Call Model Keeps
+        "The call's arguments are not a JSON object."
+        "Set `strict: true` on the tool, so that the model keeps to its schema."
+    NoCall "no-call" Call Model Keeps
+        "`tool_choice` demands a call, and the client gets none."
+        "Check that `--tool-call-parser` fits the model."
+    LastBraceLost "last-brace-lost" Call Parser Drops
+        "The stream never sends the end of the arguments, so they are not JSON."
+        "Do not stream this request, or close the arguments in the client."
+    ArgumentsCutInStream "arguments-cut-in-stream" Call Parser Drops
+        "The stream sends only the start of the arguments."
+        "Do not stream this request."
+    ArgumentsDifferInStream "arguments-differ-in-stream" Call Parser Drops
+        "The stream gives this call other arguments than the whole reply does."
+        "Do not stream this request."
+    NameDiffersInStream "name-differs-in-stream" Call Parser Drops
+        "The stream gives this call another name than the whole reply does."
+        "Do not stream this request."
+    CallLostInStream "call-lost-in-stream" Call Parser Drops
+        "The whole reply has this call, and the stream does not."
+        "Do not stream this request."
+    CallOnlyInStream "call-only-in-stream" Call Parser Drops
+        "The stream has this call, and the whole reply does not."
+        "Check each streamed call's arguments before you run it."
+    TextDiffersInStream "text-differs-in-stream" Text Parser Drops
+        "The stream and the whole reply differ on whether this text is reasoning, content or neither."
+        "Do not rely on the two being the same."
+    SpacingDiffersInStream "spacing-differs-in-stream" None Parser Keeps
+        "The stream and the whole reply differ here, but only in whitespace or in how the same JSON is spelled."
+        "Compare parsed values, not their text."
+}
