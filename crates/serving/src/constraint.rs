@@ -1,8 +1,8 @@
-//! What vLLM hands to a structured-output backend.
+//! What a server hands to a structured-output backend.
 
 use serde_json::{Value, json};
 
-/// A constraint as vLLM builds it. Anchors point into the value that a variant holds.
+/// A constraint as a server builds it. Anchors point into the value that a variant holds.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Constraint {
     /// `{"type": "structural_tag", "format": ...}`, or the legacy form with `structures` and `triggers`.

@@ -2,72 +2,58 @@
 
 use std::collections::HashMap;
 
+use maskscope_formats::tag::Node;
 use serde_json::{Value, json};
 
-use crate::format::Node;
 use crate::{Part, Reason, Tool, escape_key};
 
-/// For a named choice, the whole output is the tool's arguments.
-pub(crate) fn named(tool: &Tool) -> Node {
-    parameters(tool).of_tool(tool)
-}
-
-/// For `required`, the output is an array of `{"name", "parameters"}` objects.
-pub(crate) fn required(tools: &[Tool], single: bool) -> Result<Node, Reason> {
-    let branches = Node::array(tools.iter().map(branch));
-    let items = Node::object([("type", Node::plain("object")), ("anyOf", branches)]).is(Part::CallBegin);
-    let mut members = vec![("type", Node::plain("array")), ("minItems", Node::plain(1)), ("items", items)];
-    if single {
-        members.push(("maxItems", Node::plain(1).derived(Part::SectionEnd, "/parallel_tool_calls".to_owned())));
-    }
-    let definitions = pooled_definitions(tools)?;
-    if !definitions.is_empty() {
-        members.push(("$defs", Node::object(definitions)));
-    }
-    Ok(Node::object(members).is(Part::SectionBegin))
-}
-
-fn parameters(tool: &Tool) -> Node {
+/// The tool's schema, or an open object if it has none.
+pub(crate) fn arguments(tool: &Tool) -> Node {
     match tool.parameters.as_ref().filter(|schema| **schema != json!({})) {
-        Some(schema) => Node::copy(schema.clone(), Part::Arguments, tool.parameters_pointer()),
+        Some(schema) => tool.schema_node(schema.clone(), ""),
         None => Node::plain(json!({"type": "object", "properties": {}})).derived(Part::Arguments, tool.pointer()),
     }
 }
 
-fn branch(tool: &Tool) -> Node {
-    let name =
-        Node::plain(json!({"type": "string", "enum": [tool.name]})).derived(Part::ToolName, tool.pointer() + "/name");
-    let mut parameters = parameters(tool);
-    if let Value::Object(members) = &mut parameters.value {
-        members.shift_remove("$defs");
-    }
-    let properties = Node::object([("name", name), ("parameters", parameters)]);
+/// One `{"name", "parameters"}` object.
+pub(crate) fn call(tool: &Tool, arguments: Node) -> Node {
+    let name = Node::plain(json!({"type": "string", "enum": [tool.name]})).derived(Part::ToolName, tool.name_pointer());
+    let properties = Node::object([("name", name), ("parameters", arguments)]);
     let members = [("properties", properties), ("required", Node::plain(vec!["name", "parameters"]))];
     Node::object(members).is(Part::CallBegin).of_tool(tool)
 }
 
-/// Every tool's `$defs`, which must move to the root for `#/$defs/...` to find them.
-fn pooled_definitions(tools: &[Tool]) -> Result<Vec<(&String, Node)>, Reason> {
+pub(crate) fn any_call(calls: impl IntoIterator<Item = Node>) -> Node {
+    Node::object([("type", Node::plain("object")), ("anyOf", Node::array(calls))]).is(Part::CallBegin)
+}
+
+/// An array of one or more `item`s, with `tables` of definitions at its root. `single` points at what caps it at one.
+pub(crate) fn array(item: Node, single: Option<&str>, tables: impl IntoIterator<Item = (&'static str, Node)>) -> Node {
+    let mut members = vec![("type", Node::plain("array")), ("minItems", Node::plain(1)), ("items", item)];
+    members.extend(single.map(|pointer| ("maxItems", Node::plain(1).derived(Part::SectionEnd, pointer.to_owned()))));
+    Node::object(members.into_iter().chain(tables)).is(Part::SectionBegin)
+}
+
+/// Every tool's definitions under `key`, which must move to the root for a `$ref` to find them.
+pub(crate) fn pooled(tools: &[&Tool], key: &'static str) -> Result<Option<(&'static str, Node)>, Reason> {
     let mut owners: HashMap<&String, (&Tool, &Value)> = HashMap::new();
     let mut pooled = Vec::new();
     for tool in tools {
-        let Some(table) = tool.parameters.as_ref().and_then(|schema| schema.get("$defs")) else { continue };
-        let table_pointer = tool.parameters_pointer() + "/$defs";
-        let not_a_table =
-            || Reason::invalid(&table_pointer, format!("The `$defs` of `{}` must be an object.", tool.name));
+        let Some(table) = tool.parameters.as_ref().and_then(|schema| schema.get(key)) else { continue };
+        let invalid = |rest: &str, text| Reason::invalid(tool.parameters_pointer() + rest, text);
+        let not_a_table = || invalid(&format!("/{key}"), format!("The `{key}` of `{}` must be an object.", tool.name));
         for (name, schema) in table.as_object().ok_or_else(not_a_table)? {
-            let pointer = format!("{table_pointer}/{}", escape_key(name));
+            let rest = format!("/{key}/{}", escape_key(name));
             match owners.insert(name, (tool, schema)) {
-                None => pooled.push((name, Node::copy(schema.clone(), Part::Arguments, pointer).of_tool(tool))),
+                None => pooled.push((name, tool.schema_node(schema.clone(), &rest).of_tool(tool))),
                 Some((_, earlier)) if earlier == schema => {}
                 Some((other, _)) => {
                     let (first, second) = (&other.name, &tool.name);
-                    let text =
-                        format!("`{first}` and `{second}` define `{name}` differently, and vLLM pools all `$defs`.");
-                    return Err(Reason::invalid(pointer, text));
+                    let clash = format!("`{first}` and `{second}` define `{name}` differently");
+                    return Err(invalid(&rest, format!("{clash}, and the server pools all `{key}`.")));
                 }
             }
         }
     }
-    Ok(pooled)
+    Ok((!pooled.is_empty()).then(|| (key, Node::object(pooled))))
 }

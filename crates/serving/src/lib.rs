@@ -1,42 +1,57 @@
-//! Decides which constraint vLLM builds for a chat request, and says why.
+//! Decides which constraint a server builds for a request, and says why.
 //!
-//! [`decide`] is the entry point. Its [`Decision`] holds the constraint as vLLM would hand it to a backend, maps each
-//! part of it back to the request, and can read calls out of a model's output or write them as the model would.
+//! [`Target::decide`] is the entry point. Its [`Decision`] holds the constraint as the server would hand it to a
+//! backend, maps each part of it back to the request, and can read calls out of a model's output or write them.
+//!
+//! ```
+//! use maskscope_serving::{AssumeCompiles, Enforcement, Target};
+//! use serde_json::json;
+//!
+//! let tool = json!({"type": "function", "function": {"name": "weather", "parameters": {"type": "object"}}});
+//! let request = json!({"tools": [tool], "tool_choice": "required"});
+//! let enforcement = |release: &str| {
+//!     let target = Target::read(&json!({"vllm": release, "tool_call_parser": "hermes"})).unwrap();
+//!     target.decide(&request, &mut AssumeCompiles).tools[0].enforcement
+//! };
+//! assert_eq!([enforcement("0.30"), enforcement("0.31")], [Enforcement::Pinned, Enforcement::Free]);
+//! ```
 
-mod anchor;
-mod backend;
+mod answer;
+mod compile;
 mod constraint;
 mod decide;
 mod decision;
 mod fallback;
-mod family;
-mod format;
-mod json;
-mod output_format;
+mod flags;
+mod output;
 mod parser;
-mod read;
+mod reason;
 mod reasoning;
 mod request;
+mod route;
 mod server;
 mod summary;
-mod syntax;
-mod tag;
+mod tag_fields;
 mod target;
-mod types;
 mod version;
-mod write;
+mod vllm;
 
-pub use anchor::{Anchors, Part, Place};
-pub use backend::{CompileFailure, Compilers};
+pub use answer::Answer;
+pub use compile::{AssumeCompiles, CompileFailure, Compilers};
 pub use constraint::Constraint;
 pub use decide::decide;
-pub use decision::{Answer, Backend, Cause, Decision, Enforcement, Reason, Tool, ToolChoice};
-pub use family::Family;
-pub use json::{escape_key, model_json};
-pub use parser::{Parser, Support};
-pub use read::{Call, Instance, Reading, Written};
-pub use reasoning::{ReasoningGate, reasoning_parsers};
+pub use decision::{Backend, Decision};
+pub use flags::{ContentFormat, Flags, PromptReasoning};
+/// The first name of [`Location`].
+pub use maskscope_formats::Location as Place;
+pub use maskscope_formats::{
+    Anchors, Call, Enforcement, Family, JsonTypes, Location, Part, Tool, ToolChoice, Written, escape_key, model_json,
+};
+pub use output::{Instance, Reading};
+pub use parser::{Conversion, Parser, Support, ToolParserKind};
+pub use reason::{Cause, Reason};
+pub use reasoning::{ReasoningGate, ReasoningKind, ReasoningParser, reasoning_parsers};
+pub use route::Route;
 pub use server::{BackendSetting, Server, StrictLevel, StructuredOutputsConfig};
-pub use target::{ContentFormat, Flags, InvalidTarget, Route, ServerKind, Target};
-pub use types::JsonTypes;
+pub use target::{InvalidTarget, ServerKind, Target};
 pub use version::{UnknownVersion, Version, XGrammarVersion};

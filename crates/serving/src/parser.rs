@@ -1,15 +1,32 @@
-//! The values of `--tool-call-parser`.
+//! What is known of a value of `--tool-call-parser`. Each server's profile has the rows.
 
-use crate::Family;
-use crate::family::{deepseek, dsml, glm, harmony, hermes, hunyuan, kimi_k2, kimi_k3, llama, minimax, plamo, qwen};
-use Support::{JsonFallback, NoGrammar, OwnRules, Tag};
+use crate::{Family, ReasoningKind, StrictLevel, Version, vllm};
 
-/// One of vLLM's tool-call parsers.
+/// One tool-call parser, as one release has it.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Parser {
     pub name: &'static str,
     pub support: Support,
+    /// Whose rules read the model's output. Names for the same code share one.
+    pub kind: ToolParserKind,
+    /// A model on the Hugging Face hub that is served with it.
+    pub preset: Option<&'static str>,
+    /// What it does to the types of the arguments that it reads.
+    pub conversion: Conversion,
+    /// A marker that ends a call for it even inside a string.
+    pub closer_in_string: Option<&'static str>,
+    /// Whether it reports a tool's name only up to the first colon.
+    pub cuts_name_at_colon: bool,
+    /// The first release that has it, and the first that no longer does.
+    pub(crate) releases: (Option<Version>, Option<Version>),
+    /// What it supported before the release given.
+    pub(crate) formerly: Option<(Version, Support)>,
+    pub(crate) default_level: StrictLevel,
+    pub(crate) untagged: Untagged,
+    /// The reasoning parsers that run on the same engine.
+    pub(crate) same_engine: &'static [ReasoningKind],
+    pub(crate) quirks: &'static [Quirk],
 }
 
 /// The grammar that a parser can ask for.
@@ -24,61 +41,47 @@ pub enum Support {
     OwnRules,
 }
 
-static PARSERS: [(Support, &[&str]); 20] = [
-    (Tag(&hermes::HERMES), &["hermes", "qwen3_json", "ripple"]),
-    (Tag(&qwen::QWEN3_CODER), &["qwen3_coder", "qwen3_xml", "step3p5", "step5", "granite_toolcall_parser"]),
-    (Tag(&kimi_k2::KIMI_K2), &["kimi_k2"]),
-    (Tag(&kimi_k3::KIMI_K3), &["kimi_k3"]),
-    (Tag(&deepseek::V3), &["deepseek_v3"]),
-    (Tag(&deepseek::V3_1), &["deepseek_v31"]),
-    (Tag(&dsml::V3_2), &["deepseek_v32"]),
-    (Tag(&dsml::V4), &["deepseek_v4"]),
-    (Tag(&dsml::V4_1), &["deepseek_v41"]),
-    (Tag(&glm::GLM), &["glm45", "glm47", "ling3"]),
-    (Tag(&harmony::HARMONY), &["openai"]),
-    (Tag(&llama::LLAMA), &["llama3_json", "llama4_json"]),
-    (Tag(&minimax::MINIMAX), &["minimax_m2"]),
-    (Tag(&qwen::MIMO), &["mimo"]),
-    (Tag(&hermes::LONGCAT), &["longcat"]),
-    (Tag(&hunyuan::HUNYUAN), &["hy_v4"]),
-    (Tag(&plamo::PLAMO), &["plamo3"]),
-    (
-        JsonFallback,
-        &[
-            "apertus",
-            "ernie45",
-            "functiongemma",
-            "gigachat3",
-            "granite",
-            "granite-20b-fc",
-            "granite4",
-            "hunyuan_a13b",
-            "hy_v3",
-            "internlm",
-            "lfm2",
-            "llama4_pythonic",
-            "minicpm5",
-            "olmo3",
-            "phi4_mini_json",
-            "pythonic",
-            "seed_oss",
-            "step3",
-            "xlam",
-            "zaya",
-            "zaya_xml",
-        ],
-    ),
-    (
-        NoGrammar,
-        &["dots", "gemma4", "inkling", "k2_horizon", "minimax_m3", "muse", "muse_glimmer", "musespark", "poolside_v1"],
-    ),
-    (OwnRules, &["beam", "cohere_command3", "cohere_command4", "hf", "mistral"]),
-];
+/// What a parser does to the types of arguments, going by the tool's schema.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Conversion {
+    /// It hands them over as written.
+    None,
+    /// It reads every argument as text, and converts it only if the property itself names another type.
+    FromText,
+    /// It reads typed values, yet still converts each scalar to the type that its schema names.
+    Retypes,
+}
+
+/// What a forced call gets from a parser with a tag, when the tag is not built.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Untagged {
+    JsonFallback,
+    /// The parser reads only its own format, and from 0.32 vLLM respects that.
+    OwnFormat,
+    NoGrammar,
+    /// No grammar, yet the output is parsed as the JSON fallback.
+    ParsedAsJson,
+}
+
+/// A departure of one parser from the rules that the others follow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Quirk {
+    NoTagForAuto,
+    /// Where building the tag fails, it goes on without one.
+    SwallowsTagErrors,
+    /// It fails on any tool of the Responses route.
+    ChatToolsOnly,
+    /// It builds a tag even when no tool can go into it.
+    BuildsEmptyTag,
+    /// It refuses a named choice that got no tag.
+    NamedNeedsTag,
+}
 
 impl Parser {
-    /// Every parser of vLLM 0.35, those with a structural tag first.
+    /// Every parser of vLLM 0.35, those with a structural tag first. [`Target`](crate::Target) has any release's.
     pub fn all() -> impl Iterator<Item = Self> {
-        PARSERS.iter().flat_map(|&(support, names)| names.iter().map(move |&name| Self { name, support }))
+        vllm::tool_parsers(Version::DEFAULT)
     }
 
     pub fn named(name: &str) -> Option<Self> {
@@ -87,17 +90,157 @@ impl Parser {
 
     pub fn family(self) -> Option<&'static Family> {
         match self.support {
-            Tag(family) => Some(family),
-            JsonFallback | NoGrammar | OwnRules => None,
+            Support::Tag(family) => Some(family),
+            Support::JsonFallback | Support::NoGrammar | Support::OwnRules => None,
         }
     }
 
-    /// Whether a forced call gets the JSON fallback when there is no tag.
-    pub(crate) fn falls_back_to_json(self) -> bool {
-        match self.support {
-            Tag(_) => !matches!(self.name, "glm45" | "glm47" | "ling3" | "plamo3" | "kimi_k2" | "kimi_k3" | "hy_v4"),
-            JsonFallback => true,
-            NoGrammar | OwnRules => false,
+    pub(crate) fn has(self, quirk: Quirk) -> bool {
+        self.quirks.contains(&quirk)
+    }
+
+    /// This row as `release` has it, if it does.
+    pub(crate) fn in_release(self, release: Version) -> Option<Self> {
+        let (first, gone) = self.releases;
+        let support = self.formerly.filter(|(until, _)| release < *until).map_or(self.support, |(_, support)| support);
+        let exists = first.is_none_or(|first| first <= release) && gone.is_none_or(|gone| release < gone);
+        exists.then_some(Self { support, ..self })
+    }
+}
+
+/// The columns of a row. Releases are given by vLLM's minor number.
+impl Parser {
+    pub(crate) const fn new(name: &'static str, support: Support) -> Self {
+        Self {
+            name,
+            support,
+            kind: ToolParserKind::Other,
+            preset: None,
+            conversion: Conversion::None,
+            closer_in_string: None,
+            cuts_name_at_colon: false,
+            releases: (None, None),
+            formerly: None,
+            default_level: StrictLevel::Auto,
+            untagged: Untagged::JsonFallback,
+            same_engine: &[],
+            quirks: &[],
         }
     }
+
+    /// Another name for the same parser.
+    pub(crate) const fn alias(self, name: &'static str) -> Self {
+        Self { name, ..self }
+    }
+
+    pub(crate) const fn kind(self, kind: ToolParserKind) -> Self {
+        Self { kind, ..self }
+    }
+
+    pub(crate) const fn preset(self, model: &'static str) -> Self {
+        Self { preset: Some(model), ..self }
+    }
+
+    pub(crate) const fn converts(self, conversion: Conversion) -> Self {
+        Self { conversion, ..self }
+    }
+
+    pub(crate) const fn closed_by(self, marker: &'static str) -> Self {
+        Self { closer_in_string: Some(marker), ..self }
+    }
+
+    pub(crate) const fn cuts_names(self) -> Self {
+        Self { cuts_name_at_colon: true, ..self }
+    }
+
+    pub(crate) const fn since(self, minor: u32) -> Self {
+        Self { releases: (Some(Version::v0(minor)), self.releases.1), ..self }
+    }
+
+    pub(crate) const fn gone_in(self, minor: u32) -> Self {
+        Self { releases: (self.releases.0, Some(Version::v0(minor))), ..self }
+    }
+
+    pub(crate) const fn before(self, minor: u32, support: Support) -> Self {
+        Self { formerly: Some((Version::v0(minor), support)), ..self }
+    }
+
+    pub(crate) const fn level(self, default_level: StrictLevel) -> Self {
+        Self { default_level, ..self }
+    }
+
+    pub(crate) const fn untagged(self, untagged: Untagged) -> Self {
+        Self { untagged, ..self }
+    }
+
+    pub(crate) const fn same_engine(self, same_engine: &'static [ReasoningKind]) -> Self {
+        Self { same_engine, ..self }
+    }
+
+    pub(crate) const fn quirks(self, quirks: &'static [Quirk]) -> Self {
+        Self { quirks, ..self }
+    }
+}
+
+/// The code that reads calls out of an output, as vLLM 0.35 has it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ToolParserKind {
+    Apertus,
+    Beam,
+    CohereCommand3,
+    CohereCommand4,
+    DeepSeekV3,
+    DeepSeekV31,
+    DeepSeekV32,
+    DeepSeekV4,
+    DeepSeekV41,
+    Dots,
+    Ernie45,
+    FunctionGemma,
+    Gemma4,
+    GigaChat3,
+    Glm,
+    GptOss,
+    Granite,
+    Granite20bFc,
+    Granite4,
+    GraniteToolCall,
+    Hermes,
+    Hf,
+    HunyuanA13b,
+    HyV3,
+    HyV4,
+    Inkling,
+    Internlm,
+    K2Horizon,
+    KimiK2,
+    KimiK3,
+    Lfm2,
+    Ling3,
+    Llama4Pythonic,
+    LlamaJson,
+    Longcat,
+    Mimo,
+    MiniCpm5,
+    MinimaxM2,
+    MinimaxM3,
+    Mistral,
+    Muse,
+    MuseGlimmer,
+    Olmo3,
+    Phi4MiniJson,
+    Plamo3,
+    PoolsideV1,
+    Pythonic,
+    Qwen3,
+    Ripple,
+    SeedOss,
+    Step3,
+    Step3p5,
+    Step5,
+    Xlam,
+    Zaya,
+    /// A parser of another server or release.
+    Other,
 }

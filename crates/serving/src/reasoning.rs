@@ -1,12 +1,9 @@
-//! Where the grammar starts when the server has a reasoning parser.
+//! What is known of a value of `--reasoning-parser`: where it starts the grammar. Each server's profile has the rows.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use crate::request::flag;
-use crate::{Cause, Reason, Server};
-
-const FLAG: &str = "--reasoning-parser";
-const THINK_END: &str = "</think>";
+use crate::request::is_truthy;
+use crate::{PromptReasoning, Version, vllm};
 
 /// Holds the grammar back until the model's reasoning ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,88 +22,208 @@ impl ReasoningGate {
         let closed = find(self.end).map(|at| at + self.end.len());
         closed.into_iter().chain(self.implied_end.and_then(find)).min()
     }
+
+    /// A sentence on where the grammar starts.
+    pub(crate) fn describe(&self) -> String {
+        let implied = self.implied_end.map(|marker| format!(", or at `{marker}` if that comes first"));
+        format!("The grammar starts after `{}`{}.", self.end.trim_end().escape_debug(), implied.unwrap_or_default())
+    }
 }
 
-/// Whether the model reasons unless `chat_template_kwargs` says otherwise.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Thinks {
-    ByDefault,
-    OnRequest,
-}
-
-const fn gate(end: &'static str, implied_end: Option<&'static str>) -> ReasoningGate {
-    ReasoningGate { end, implied_end }
-}
-
-static GATES: [(ReasoningGate, Thinks, &[&str]); 15] = [
-    (
-        gate(THINK_END, Some("<tool_call>")),
-        Thinks::ByDefault,
-        &["qwen3", "glm45", "glm47", "ling3", "mimo", "minicpmv", "nemotron_v3", "step3p5", "granite_thinking_parser"],
-    ),
-    (
-        gate(THINK_END, None),
-        Thinks::ByDefault,
-        &["deepseek_r1", "ernie45", "holo2", "hy_v3", "hy_v4", "minimax_m2_append_think", "olmo3", "step3", "step5"],
-    ),
-    (gate(THINK_END, None), Thinks::OnRequest, &["deepseek_v3"]),
-    (gate(THINK_END, Some("<｜DSML｜tool_calls>")), Thinks::ByDefault, &["deepseek_v4"]),
-    (gate(THINK_END, Some("<｜DSML｜ calls>")), Thinks::ByDefault, &["deepseek_v41"]),
-    (gate(THINK_END, Some("<|tool_calls_section_begin|>")), Thinks::ByDefault, &["kimi_k2"]),
-    (gate("<|close|>think<|sep|>", None), Thinks::ByDefault, &["kimi_k3"]),
-    (gate(THINK_END, Some("<minimax:tool_call>")), Thinks::ByDefault, &["minimax_m2"]),
-    (gate("</mm:think>", None), Thinks::ByDefault, &["minimax_m3"]),
-    (gate(THINK_END, Some("<zyphra_tool_call>")), Thinks::ByDefault, &["zaya"]),
-    (gate("</seed:think>", Some("<seed:tool_call>")), Thinks::ByDefault, &["seed_oss"]),
-    (gate("<channel|>", Some("<|tool_call>")), Thinks::OnRequest, &["gemma4"]),
-    (gate("<|END_THINKING|>", None), Thinks::ByDefault, &["cohere_command3", "cohere_command4"]),
-    (gate("</think>\n", Some("<tool_call>")), Thinks::ByDefault, &["ripple"]),
-    (gate("<|plamo:end_think:plamo|>", Some("<|plamo:begin_tool_requests:plamo|>")), Thinks::ByDefault, &["plamo3"]),
-];
-
-/// gpt-oss needs no gate, since its tags describe the reasoning too.
-pub(crate) const HARMONY_PARSER: &str = "openai_gptoss";
-
-/// The values of `--reasoning-parser` that are modelled.
+/// The values of `--reasoning-parser` in vLLM 0.35 that are modelled. [`Target`](crate::Target) has any release's.
 pub fn reasoning_parsers() -> impl Iterator<Item = &'static str> {
-    GATES.iter().flat_map(|(_, _, names)| names.iter().copied()).chain([HARMONY_PARSER])
+    vllm::reasoning_parsers(Version::DEFAULT).filter(|parser| parser.ends != Ends::Unknown).map(|parser| parser.name)
 }
 
-/// The gate, if any, and the reason for it. Silent when the server has no reasoning parser.
-pub(crate) fn gate_for(body: &Value, server: &Server) -> Result<(Option<ReasoningGate>, Option<Reason>), Reason> {
-    let Some(name) = server.reasoning_parser() else {
-        return Ok((None, None));
-    };
-    let at_once = |why: &str| Reason::new(Cause::Reasoning, format!("The grammar binds from the first token: {why}."));
-    let open = |reason| Ok((None, Some(reason)));
-    if name == HARMONY_PARSER {
-        return open(at_once("it describes Harmony's analysis channel too").flag(FLAG));
+/// One reasoning parser, as one release has it.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct ReasoningParser {
+    pub name: &'static str,
+    /// Whose rules read the model's output. Names for the same code share one.
+    pub kind: ReasoningKind,
+    pub(crate) ends: Ends,
+    pub(crate) switch: Switch,
+    /// The marker that opens reasoning.
+    pub(crate) opener: &'static str,
+    /// Whether a prompt that ends in the opener holds the grammar back, whatever the switch says.
+    pub(crate) prompt_opens: bool,
+    /// Markers that start a turn. The parser looks no further back in a prompt than the last.
+    pub(crate) turn_starts: &'static [&'static str],
+    /// Whether it can also change the constraint, by rules that are not modelled.
+    pub(crate) own_constraints: bool,
+    pub(crate) since: Option<Version>,
+    /// Where it saw reasoning end before the release given.
+    pub(crate) formerly: Option<(Version, Ends)>,
+}
+
+/// Where a parser sees reasoning end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Ends {
+    At(ReasoningGate),
+    /// Before the first token.
+    AtOnce,
+    /// Nowhere, so the grammar never starts.
+    Never,
+    Unknown,
+}
+
+/// How `chat_template_kwargs` turn reasoning on or off for a parser.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Switch {
+    pub(crate) by_default: bool,
+    /// Keys that take true or false. Any that is true wins, unless `first_wins`.
+    pub(crate) keys: &'static [&'static str],
+    pub(crate) first_wins: bool,
+    /// Values of `reasoning_effort` that turn it off, whatever the keys say.
+    pub(crate) off_efforts: &'static [&'static str],
+    /// Whether any other effort turns it on.
+    pub(crate) on_by_effort: bool,
+}
+
+impl Switch {
+    pub(crate) const ALWAYS: Self =
+        Self { by_default: true, keys: &[], first_wins: false, off_efforts: &[], on_by_effort: false };
+
+    /// Whether the model is taken to reason, and the key that says so if one does.
+    pub(crate) fn read(self, kwargs: &Map<String, Value>) -> (bool, Option<&'static str>) {
+        const EFFORT: &str = "reasoning_effort";
+        match kwargs.get(EFFORT).and_then(Value::as_str) {
+            Some(effort) if self.off_efforts.contains(&effort) => return (false, Some(EFFORT)),
+            Some(_) if self.on_by_effort => return (true, Some(EFFORT)),
+            _ => {}
+        }
+        let mut given = self.keys.iter().filter_map(|&key| Some((is_truthy(kwargs.get(key)?), Some(key))));
+        let deciding = if self.first_wins { given.next() } else { given.max_by_key(|&(on, _)| on) };
+        deciding.unwrap_or((self.by_default, None))
     }
-    if server.config().enable_in_reasoning == Some(true) {
-        return open(at_once("`enable_in_reasoning` is on").flag("--structured-outputs-config.enable_in_reasoning"));
+}
+
+impl ReasoningParser {
+    /// Whether the parser finds reasoning opened or closed in `prompt`. `None` leaves it to the request's switches.
+    pub fn reasoning_in(&self, prompt: &str) -> Option<PromptReasoning> {
+        let Ends::At(gate) = self.ends else { return None };
+        let closers = [gate.end].into_iter().chain(gate.implied_end).map(|end| (end, Some(PromptReasoning::Closed)));
+        let turns = self.turn_starts.iter().map(|&start| (start, None));
+        let markers = closers.chain(turns).chain([(self.opener, Some(PromptReasoning::Open))]);
+        markers.filter_map(|(marker, state)| Some((prompt.rfind(marker)?, state))).max_by_key(|&(at, _)| at)?.1
     }
-    if flag(body, "", "include_reasoning")? == Some(false) {
-        return open(at_once("`include_reasoning` is false").at("/include_reasoning"));
+
+    /// This row as `release` has it, if it does.
+    pub(crate) fn in_release(self, release: Version) -> Option<Self> {
+        let ends = self.formerly.filter(|(until, _)| release < *until).map_or(self.ends, |(_, ends)| ends);
+        self.since.is_none_or(|first| first <= release).then_some(Self { ends, ..self })
     }
-    let Some(&(gate, thinks, _)) = GATES.iter().find(|(_, _, names)| names.contains(&name)) else {
-        let text = format!("Where `{name}` sees reasoning end is not modelled, so give only the output after it.");
-        return open(Reason::new(Cause::NotModelled, text).flag(FLAG));
-    };
-    match thinking_switch(body) {
-        Some((pointer, false)) => open(at_once("the request turns thinking off").at(pointer)),
-        None if thinks == Thinks::OnRequest => open(at_once("the request does not turn thinking on").flag(FLAG)),
-        _ => {
-            let implied = gate.implied_end.map(|marker| format!(", or at `{marker}` if that comes first"));
-            let text = format!("The grammar starts after `{}`{}.", gate.end.trim_end(), implied.unwrap_or_default());
-            Ok((Some(gate), Some(Reason::new(Cause::Reasoning, text).flag(FLAG))))
+}
+
+/// The columns of a row. Releases are given by vLLM's minor number.
+impl ReasoningParser {
+    /// A parser that always waits for `</think>`.
+    pub(crate) const fn new(name: &'static str, kind: ReasoningKind) -> Self {
+        Self {
+            name,
+            kind,
+            ends: Ends::after("</think>"),
+            switch: Switch::ALWAYS,
+            opener: "<think>",
+            prompt_opens: false,
+            turn_starts: &[],
+            own_constraints: false,
+            since: None,
+            formerly: None,
         }
     }
+
+    pub(crate) const fn between(self, opener: &'static str, end: &'static str) -> Self {
+        Self { opener, ends: Ends::after(end), ..self }
+    }
+
+    /// Names the call opener that also ends reasoning.
+    pub(crate) const fn or_at(self, call_opener: &'static str) -> Self {
+        let Ends::At(gate) = self.ends else { panic!("only a parser with a closing marker has an implied end") };
+        self.ends(Ends::At(ReasoningGate { implied_end: Some(call_opener), ..gate }))
+    }
+
+    pub(crate) const fn ends(self, ends: Ends) -> Self {
+        Self { ends, ..self }
+    }
+
+    pub(crate) const fn switch(self, switch: Switch) -> Self {
+        Self { switch, ..self }
+    }
+
+    pub(crate) const fn opened_by_prompt(self) -> Self {
+        Self { prompt_opens: true, ..self }
+    }
+
+    pub(crate) const fn turns(self, turn_starts: &'static [&'static str]) -> Self {
+        Self { turn_starts, ..self }
+    }
+
+    pub(crate) const fn own_constraints(self) -> Self {
+        Self { own_constraints: true, ..self }
+    }
+
+    pub(crate) const fn since(self, minor: u32) -> Self {
+        Self { since: Some(Version::v0(minor)), ..self }
+    }
+
+    pub(crate) const fn before(self, minor: u32, ends: Ends) -> Self {
+        Self { formerly: Some((Version::v0(minor), ends)), ..self }
+    }
 }
 
-/// The field that turns thinking on or off. Templates then close reasoning in the prompt, or leave it open.
-fn thinking_switch(body: &Value) -> Option<(&'static str, bool)> {
-    let switches = ["/chat_template_kwargs/enable_thinking", "/chat_template_kwargs/thinking"];
-    let by_template = switches.into_iter().filter_map(|pointer| Some((pointer, body.pointer(pointer)?.as_bool()?)));
-    let by_effort = || body["reasoning_effort"].as_str().map(|effort| ("/reasoning_effort", effort != "none"));
-    by_template.max_by_key(|&(_, on)| on).or_else(by_effort)
+impl Ends {
+    pub(crate) const fn after(end: &'static str) -> Self {
+        Self::At(ReasoningGate { end, implied_end: None })
+    }
+}
+
+/// The code that reads reasoning out of an output, as vLLM 0.35 has it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ReasoningKind {
+    Beam,
+    CohereCommand3,
+    CohereCommand4,
+    DeepSeekR1,
+    DeepSeekV3,
+    DeepSeekV4,
+    DeepSeekV41,
+    Ernie45,
+    Gemma4,
+    Glm,
+    GptOss,
+    Granite,
+    GraniteThinking,
+    Hf,
+    Holo2,
+    HunyuanA13b,
+    HyV3,
+    HyV4,
+    Inkling,
+    K2Horizon,
+    KimiK2,
+    KimiK3,
+    Ling3,
+    Mimo,
+    MiniCpmV,
+    MinimaxM2,
+    MinimaxM2AppendThink,
+    MinimaxM3,
+    Mistral,
+    Muse,
+    MuseGlimmer,
+    NemotronV3,
+    Olmo3,
+    Plamo3,
+    PoolsideV1,
+    Qwen3,
+    Ripple,
+    SeedOss,
+    Step3,
+    Step3p5,
+    Zaya,
+    /// A parser of another server or release.
+    Other,
 }

@@ -4,9 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Version;
+use crate::{Target, Version};
 
-/// How vLLM was started, for its chat route. `None` means vLLM's default. [`Target`](crate::Target) says more.
+/// How vLLM was started, for its chat route. `None` means vLLM's default. [`Target`] says more.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Server {
@@ -41,19 +41,12 @@ impl Server {
 
     /// The level that `version` uses for this parser when the flag is not given.
     pub fn default_strict_level(&self, version: Version) -> StrictLevel {
-        let is_glm = matches!(self.tool_call_parser.as_deref(), Some("glm45" | "glm47"));
-        if is_glm && version.has_latest_rules() { StrictLevel::Function } else { StrictLevel::Auto }
+        Target { release: version, ..self.into() }.default_strict_level()
     }
 
     /// `--structured-outputs-config`, with its defaults.
     pub fn config(&self) -> StructuredOutputsConfig {
         self.structured_outputs_config.clone().unwrap_or_default()
-    }
-
-    /// The reasoning parser, which either of two flags can name.
-    pub(crate) fn reasoning_parser(&self) -> Option<&str> {
-        let nested = || self.structured_outputs_config.as_ref()?.reasoning_parser.as_deref();
-        self.reasoning_parser.as_deref().or_else(nested).filter(|name| !name.is_empty())
     }
 }
 

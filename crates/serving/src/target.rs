@@ -1,12 +1,16 @@
 //! The server that a request goes to: which one, its release, the route and how it was started.
 
 use std::fmt;
-use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Parser, Server, StrictLevel, StructuredOutputsConfig, Version, XGrammarVersion};
+use crate::parser::Untagged;
+use crate::vllm::{self, Change};
+use crate::{
+    Flags, Parser, ReasoningKind, ReasoningParser, Route, Server, StrictLevel, Support, ToolParserKind, Version,
+    XGrammarVersion,
+};
 
 /// Where a request goes. The default is the chat route of vLLM 0.35, started with no flags.
 ///
@@ -31,81 +35,6 @@ pub enum ServerKind {
     Sglang,
     /// One that is not modelled, by its name, such as `llama.cpp`.
     Other(String),
-}
-
-/// The API that takes the request.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Route {
-    /// `/v1/chat/completions`.
-    #[default]
-    Chat,
-    /// `/v1/responses`.
-    Responses,
-    /// Anthropic's `/v1/messages`.
-    Messages,
-}
-
-/// How the server was started, under the names of vLLM's flags. `None` means the server's default.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct Flags {
-    /// The name as given. [`Target::tool_parser`] has what is known of it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub tool_call_parser: Option<String>,
-    /// Taken to be on whenever a parser is named, since one is useless without the other.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub enable_auto_tool_choice: Option<bool>,
-    /// For SGLang, `SGLANG_TOOL_STRICT_LEVEL` 0, 1 or 2.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub tool_strict_level: Option<StrictLevel>,
-    /// `VLLM_ENFORCE_STRICT_TOOL_CALLING`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub enforce_strict_tool_calling: Option<bool>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub reasoning_parser: Option<String>,
-    /// SGLang's `--grammar-backend` is its `backend`, with `guidance` for `llguidance`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub structured_outputs_config: Option<StructuredOutputsConfig>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub default_chat_template_kwargs: Option<Map<String, Value>>,
-    /// A path, or the template itself.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub chat_template: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub chat_template_content_format: Option<ContentFormat>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub exclude_tools_when_tool_choice_none: Option<bool>,
-    /// A file that registers tool parsers, whose rules are then its own.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub tool_parser_plugin: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub reasoning_parser_plugin: Option<String>,
-    /// `model_type` in the model's `config.json`. Only `gpt_oss` changes what the server does.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub model_type: Option<String>,
-    /// The XGrammar that is installed, where that is not the release's own.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub xgrammar: Option<XGrammarVersion>,
-    /// The model's vocabulary size, padding included.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub vocab_size: Option<usize>,
-    /// The model's own stop tokens.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub stop_token_ids: Option<Vec<u32>>,
-}
-
-/// `--chat-template-content-format`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum ContentFormat {
-    #[default]
-    Auto,
-    String,
-    Openai,
 }
 
 /// Why a case's `server` or `route` cannot be read.
@@ -163,30 +92,78 @@ impl Target {
         }
     }
 
-    /// The tool-call parser, if this release has one of that name.
+    /// The tool-call parsers of this server's release.
+    pub fn tool_parsers(&self) -> Vec<Parser> {
+        match self.server {
+            ServerKind::Vllm => vllm::tool_parsers(self.release).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The tool-call parser that the flags name, if this release has it.
     pub fn tool_parser(&self) -> Option<Parser> {
-        Parser::named(self.flags.tool_call_parser.as_deref()?).filter(|_| self.server == ServerKind::Vllm)
+        let name = self.flags.tool_call_parser.as_deref()?;
+        self.tool_parsers().into_iter().find(|parser| parser.name == name)
+    }
+
+    /// The reasoning parsers of this server's release.
+    pub fn reasoning_parsers(&self) -> Vec<ReasoningParser> {
+        match self.server {
+            ServerKind::Vllm => vllm::reasoning_parsers(self.release).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The reasoning parser that the flags name, if this release has it. gpt-oss gets its own unasked.
+    pub fn reasoning_parser(&self) -> Option<ReasoningParser> {
+        let mut parsers = self.reasoning_parsers().into_iter();
+        match self.flags.reasoning_parser_name() {
+            Some(name) => parsers.find(|parser| parser.name == name),
+            None => parsers.find(|parser| parser.kind == ReasoningKind::GptOss).filter(|_| self.serves_gpt_oss()),
+        }
+    }
+
+    /// Whether the model is gpt-oss, as `model_type` says, or else as its parsers imply.
+    pub fn serves_gpt_oss(&self) -> bool {
+        match (&self.flags.model_type, self.tool_parser()) {
+            (Some(model_type), _) => model_type == "gpt_oss",
+            (None, Some(parser)) => parser.kind == ToolParserKind::GptOss,
+            (None, None) => {
+                let named = self.flags.reasoning_parser_name().and_then(|_| self.reasoning_parser());
+                named.is_some_and(|parser| parser.kind == ReasoningKind::GptOss)
+            }
+        }
+    }
+
+    /// The strict level when no flag gives one.
+    pub fn default_strict_level(&self) -> StrictLevel {
+        let parser = self.tool_parser().filter(|_| self.release.has(Change::ParserLevels));
+        parser.map_or(StrictLevel::Auto, |parser| parser.default_level)
+    }
+
+    /// Whether vLLM parses the output for a forced choice as the JSON fallback, not as the model's own format.
+    pub fn parses_forced_calls_as_json(&self) -> bool {
+        self.tool_parser().is_some_and(|parser| match (parser.support, parser.untagged) {
+            (Support::JsonFallback, _) => true,
+            (Support::Tag(_), Untagged::JsonFallback | Untagged::ParsedAsJson) => {
+                self.flags.enforce_strict_tool_calling == Some(false)
+            }
+            _ => false,
+        })
+    }
+
+    /// The `chat_template_kwargs` that the template and the parsers get: the server's defaults, then the request's
+    /// own, then what its reasoning effort sets.
+    pub fn template_kwargs(&self, request: &Value) -> Map<String, Value> {
+        vllm::template_kwargs(request, self)
     }
 
     /// The XGrammar that makes the masks.
     pub fn xgrammar(&self) -> XGrammarVersion {
         self.flags.xgrammar.unwrap_or_else(|| match self.server {
-            ServerKind::Vllm => XGrammarVersion::of_vllm(self.release),
+            ServerKind::Vllm => vllm::xgrammar(self.release),
             _ => XGrammarVersion::NEWEST,
         })
-    }
-}
-
-impl Flags {
-    /// `--structured-outputs-config`, with its defaults.
-    pub fn config(&self) -> StructuredOutputsConfig {
-        self.structured_outputs_config.clone().unwrap_or_default()
-    }
-
-    /// The reasoning parser's name, which either of two flags can give.
-    pub fn reasoning_parser_name(&self) -> Option<&str> {
-        let nested = || self.structured_outputs_config.as_ref()?.reasoning_parser.as_deref();
-        self.reasoning_parser.as_deref().or_else(nested).filter(|name| !name.is_empty())
     }
 }
 
@@ -267,50 +244,22 @@ impl From<Target> for Keys {
     }
 }
 
+impl ServerKind {
+    /// The releases whose rules were checked against the real thing, oldest first.
+    pub fn releases(&self) -> Vec<Version> {
+        match self {
+            Self::Vllm => vllm::releases().collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
 impl fmt::Display for ServerKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Vllm => "vLLM",
             Self::Sglang => "SGLang",
             Self::Other(name) => name,
-        })
-    }
-}
-
-impl Route {
-    pub const ALL: &[Self] = &[Self::Chat, Self::Responses, Self::Messages];
-
-    /// The name that a case gives it.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Chat => "chat",
-            Self::Responses => "responses",
-            Self::Messages => "messages",
-        }
-    }
-
-    pub fn path(self) -> &'static str {
-        match self {
-            Self::Chat => "/v1/chat/completions",
-            Self::Responses => "/v1/responses",
-            Self::Messages => "/v1/messages",
-        }
-    }
-}
-
-impl fmt::Display for Route {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl FromStr for Route {
-    type Err = InvalidTarget;
-
-    fn from_str(name: &str) -> Result<Self, InvalidTarget> {
-        Self::ALL.iter().copied().find(|route| route.name() == name).ok_or_else(|| InvalidTarget {
-            key: None,
-            message: format!("`{name}` is not a route; write chat, responses or messages"),
         })
     }
 }

@@ -5,6 +5,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
+use crate::vllm::Change;
+
 /// A server's release, to the minor version.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Version {
@@ -13,7 +15,7 @@ pub struct Version {
 }
 
 impl Version {
-    /// The releases whose rules are known, oldest first.
+    /// The five releases of vLLM that were modelled first. [`ServerKind::releases`](crate::ServerKind::releases) has all.
     pub const MODELLED: [Self; 5] = [Self::v0(25), Self::v0(28), Self::v0(30), Self::v0(31), Self::v0(35)];
     /// The vLLM of a case that names none. This never changes, so that stored cases keep their meaning.
     pub const DEFAULT: Self = Self::v0(35);
@@ -25,31 +27,13 @@ impl Version {
         Self { major: 0, minor }
     }
 
-    /// The modelled release whose rules stand in for this one's.
+    /// The last of [`Version::MODELLED`] that is no newer than this release.
     pub fn modelled(self) -> Self {
         Self::MODELLED.into_iter().rfind(|known| *known <= self).unwrap_or(Self::MODELLED[0])
     }
 
     pub fn has_strict_level(self) -> bool {
-        self >= Self::v0(31)
-    }
-
-    pub(crate) fn pins_missing_strict(self) -> bool {
-        self < Self::v0(31)
-    }
-
-    pub(crate) fn joins_tools_and_format(self) -> bool {
-        self >= Self::v0(31)
-    }
-
-    pub(crate) fn uses_request_stop_tokens(self) -> bool {
-        self >= Self::v0(28)
-    }
-
-    /// Parser default levels, single-call grammars, the special-token filter, the nesting limit, a backend for each
-    /// request and vLLM's own GLM tag are all known from the same release.
-    pub(crate) fn has_latest_rules(self) -> bool {
-        self >= Self::v0(35)
+        self.has(Change::StrictLevels)
     }
 }
 
@@ -151,9 +135,9 @@ impl XGrammarVersion {
         self.0
     }
 
-    pub(crate) fn of_vllm(release: Version) -> Self {
-        let first_with = [(35, 9), (32, 8), (30, 7), (29, 6), (26, 4)];
-        Self::v0_2(first_with.into_iter().find(|&(minor, _)| release >= Version::v0(minor)).map_or(3, |it| it.1))
+    /// Whether a structural tag can hold a Lark grammar.
+    pub(crate) fn nests_lark(self) -> bool {
+        self >= Self::v0_2(9)
     }
 }
 
