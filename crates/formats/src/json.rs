@@ -2,6 +2,7 @@
 
 use std::io;
 
+use maskscope_schema::pointer::join;
 use serde::Serialize;
 use serde_json::ser::Formatter;
 use serde_json::{Serializer, Value};
@@ -19,11 +20,6 @@ pub(crate) fn ascii_json(value: &Value) -> String {
     model_json(value).encode_utf16().map(unit).collect()
 }
 
-/// A key as one step of a JSON Pointer.
-pub fn escape_key(key: &str) -> String {
-    jsonptr::Token::new(key).encoded().to_owned()
-}
-
 /// Every object and array in `root`, parents first, with its pointer and its depth counted from 1.
 pub fn containers(root: &Value) -> impl Iterator<Item = (String, usize, &Value)> {
     let nests = |value: &Value| value.is_object() || value.is_array();
@@ -31,7 +27,7 @@ pub fn containers(root: &Value) -> impl Iterator<Item = (String, usize, &Value)>
     std::iter::from_fn(move || {
         let (pointer, depth, value) = pending.pop()?;
         let members = value.as_object().into_iter().flatten().rev().filter(|(_, child)| nests(child));
-        pending.extend(members.map(|(key, child)| (format!("{pointer}/{}", escape_key(key)), depth + 1, child)));
+        pending.extend(members.map(|(key, child)| (join(&pointer, key), depth + 1, child)));
         let items = value.as_array().map_or(&[][..], Vec::as_slice).iter().enumerate().rev();
         pending
             .extend(items.filter(|(_, item)| nests(item)).map(|(i, item)| (format!("{pointer}/{i}"), depth + 1, item)));

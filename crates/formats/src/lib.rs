@@ -32,7 +32,7 @@ pub use anchor::{Anchors, Location, Part};
 pub use calls::{Calls, Unbuildable};
 pub use departures::Departures;
 pub use family::Family;
-pub use json::{containers, escape_key, model_json};
+pub use json::{containers, model_json};
 pub use markup::Markup;
 pub use read::{Call, Written};
 pub use tool::{Enforcement, Tool, ToolChoice};

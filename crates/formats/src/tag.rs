@@ -2,6 +2,7 @@
 //!
 //! Every field is written out, defaults too, as a server sends it.
 
+use maskscope_schema::pointer;
 use serde_json::{Map, Value, json};
 
 use crate::anchor::Anchor;
@@ -22,7 +23,7 @@ impl Node {
     pub fn object<K: AsRef<str>>(members: impl IntoIterator<Item = (K, Self)>) -> Self {
         let (mut map, mut anchors) = (Map::new(), Vec::new());
         for (key, member) in members {
-            let step = crate::escape_key(key.as_ref());
+            let step = pointer::escape(key.as_ref());
             anchors.extend(member.anchors.into_iter().map(|(rest, anchor)| (format!("/{step}{rest}"), anchor)));
             map.insert(key.as_ref().to_owned(), member.value);
         }

@@ -2,6 +2,7 @@
 
 use std::ops::{BitAnd, BitOr};
 
+use maskscope_schema::References;
 use serde_json::Value;
 
 /// Past this many schemas, the rest are taken to admit anything. It also ends circular `$ref`s.
@@ -19,12 +20,12 @@ impl JsonTypes {
 
     /// The types that the object schema `root` admits for its member `key`.
     pub fn of_member(root: &Value, key: &str) -> Self {
-        Search { root, budget: BUDGET }.types(root, Some(key))
+        Search { references: References::new(root), budget: BUDGET }.types(root, Some(key))
     }
 
     /// The types that `schema`, a part of `root`, admits.
     pub fn of(root: &Value, schema: &Value) -> Self {
-        Search { root, budget: BUDGET }.types(schema, None)
+        Search { references: References::new(root), budget: BUDGET }.types(schema, None)
     }
 
     pub fn names(self) -> impl Iterator<Item = &'static str> {
@@ -69,7 +70,7 @@ impl BitOr for JsonTypes {
 }
 
 struct Search<'a> {
-    root: &'a Value,
+    references: References<'a>,
     budget: u32,
 }
 
@@ -85,7 +86,7 @@ impl Search<'_> {
             Some(key) => self.of_member(schema, key),
             None => own_types(schema),
         };
-        let target = schema["$ref"].as_str().and_then(|target| self.root.pointer(target.strip_prefix('#')?));
+        let target = self.references.follow(schema).map(|target| target.schema);
         for part in schema["allOf"].as_array().into_iter().flatten().chain(target) {
             types = types & self.types(part, member);
         }

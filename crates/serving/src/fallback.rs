@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 
 use maskscope_formats::tag::Node;
+use maskscope_schema::pointer;
 use serde_json::{Value, json};
 
-use crate::{Part, Reason, Tool, escape_key};
+use crate::{Part, Reason, Tool};
 
 /// The tool's schema, or an open object if it has none.
 pub(crate) fn arguments(tool: &Tool) -> Node {
@@ -43,7 +44,7 @@ pub(crate) fn pooled(tools: &[&Tool], key: &'static str) -> Result<Option<(&'sta
         let invalid = |rest: &str, text| Reason::invalid(tool.parameters_pointer() + rest, text);
         let not_a_table = || invalid(&format!("/{key}"), format!("The `{key}` of `{}` must be an object.", tool.name));
         for (name, schema) in table.as_object().ok_or_else(not_a_table)? {
-            let rest = format!("/{key}/{}", escape_key(name));
+            let rest = pointer::from_steps([key, name]);
             match owners.insert(name, (tool, schema)) {
                 None => pooled.push((name, tool.schema_node(schema.clone(), &rest).of_tool(tool))),
                 Some((_, earlier)) if earlier == schema => {}

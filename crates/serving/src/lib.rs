@@ -45,8 +45,9 @@ pub use flags::{ContentFormat, Flags, PromptReasoning};
 /// The first name of [`Location`].
 pub use maskscope_formats::Location as Place;
 pub use maskscope_formats::{
-    Anchors, Call, Enforcement, Family, JsonTypes, Location, Part, Tool, ToolChoice, Written, escape_key, model_json,
+    Anchors, Call, Enforcement, Family, JsonTypes, Location, Part, Tool, ToolChoice, Written, model_json,
 };
+pub use maskscope_schema::pointer::escape as escape_key;
 pub use output::{Instance, Reading};
 pub use parser::{Conversion, Parser, Support, ToolParserKind};
 pub use reason::{Cause, Reason};

@@ -90,5 +90,5 @@ fn properties(tool: &Tool) -> Option<&serde_json::Map<String, serde_json::Value>
 }
 
 fn property_pointer(tool: &Tool, key: &str) -> String {
-    tool.pointer_within(&format!("/properties/{}", crate::escape_key(key)))
+    tool.pointer_within(&maskscope_schema::pointer::join("/properties", key))
 }
