@@ -1,38 +1,28 @@
-//! One request, compiled for one server and one tokenizer.
+//! Every question about one request. Each goes to the crate that answers it.
 
 use std::sync::Arc;
 
-use maskscope_grammar::{ErrorKind, Expr, Grammar};
-use maskscope_matcher::{Binding, Matcher, State};
-use maskscope_serving::{self as serving, Constraint, Decision, Server};
-use maskscope_vocab::{MAX_TOKENS, TokenId, Vocabulary};
-use rustc_hash::FxHashMap;
+use maskscope_case::Output;
+use maskscope_explain::Explainer;
+use maskscope_graph::Painter;
+use maskscope_lint::Lint;
+use maskscope_matcher::{Matcher, State};
+use maskscope_serving::{Decision, Target};
+use maskscope_vocab::{TokenId, Vocabulary};
 use serde_json::Value;
 
-use crate::compile::{Compiler, guidance_source, read_server};
-use crate::cursor::{Cursor, Engine, ReasoningEnd};
-use crate::graph::Drawing;
-use crate::source::Source;
-use crate::tokenizer::Prepared;
-use crate::{Error, Guidance, GuidanceBinding, Overview, Schema, Tokenizer, Violation, overview, text};
+use crate::{
+    Continuation, Error, Explanation, Graph, GraphPosition, GraphQuery, Guidance, MaskView, Origin, Overview,
+    SecondOpinion, StepView, Subject, Token, TokenPage, TokenQuery, Tokenizer, Trace,
+};
 
 /// One request, compiled for one server and one tokenizer.
 ///
 /// Questions about a step take `prefix`, the tokens before it, all of which must be allowed. The automaton grows as
 /// it is used, which is why they take `&mut self`.
 pub struct Session {
-    pub(crate) request: Arc<Value>,
-    pub(crate) server: Server,
-    pub(crate) decision: Arc<Decision>,
-    /// The grammar, where the masks are XGrammar's.
-    pub(crate) source: Option<Source>,
-    pub(crate) prepared: Arc<Prepared>,
-    pub(crate) cursor: Cursor,
-    /// Compiled on first use: each tool's schema, and the answer's under `None`.
-    pub(crate) schemas: FxHashMap<Option<usize>, Result<Schema, Violation>>,
-    /// The graph that was last asked for.
-    pub(crate) drawing: Option<Drawing>,
-    overview: Overview,
+    compiled: maskscope_session::Session,
+    painter: Painter,
 }
 
 impl Session {
@@ -48,221 +38,200 @@ impl Session {
         tokenizer: &Tokenizer,
         guidance: Option<&dyn Guidance>,
     ) -> Result<Self, Error> {
-        let server = read_server(server)?;
-        let mut compiler = Compiler::new(guidance);
-        let decision = Arc::new(serving::decide(request, &server, &mut compiler));
-        let request = Arc::new(request.clone());
-        let traced = traced(&decision);
-        let prepared = tokenizer.prepared(&markers(traced));
-        let mut overview = overview::of(&decision);
-        let binding = bind(traced, &server, tokenizer, &prepared.vocabulary, &mut overview)?;
-        let mut source = None;
-        let engine = match (traced.backend, &traced.constraint) {
-            (serving::Backend::None, _) => Engine::Free,
-            (serving::Backend::Xgrammar, Some(constraint)) => match compiler.grammar(constraint) {
-                Ok(grammar) => {
-                    let mapped = source.insert(Source::new(grammar, decision.clone(), request.clone()));
-                    own_engine(mapped, &prepared, &binding, &mut overview)
-                }
-                Err(error) => match lark_approximation(constraint, &error, &mut overview) {
-                    Some(lark) => {
-                        second_engine(guidance, &lark, &server, &prepared.vocabulary, &binding, &mut overview)
-                    }
-                    None => no_grammar(&error, traced, &mut overview)?,
-                },
-            },
-            (serving::Backend::Guidance, Some(constraint)) => {
-                second_engine(guidance, constraint, &server, &prepared.vocabulary, &binding, &mut overview)
-            }
-            _ => Engine::Absent(decision.summary.clone()),
-        };
-        overview.has_masks = !matches!(engine, Engine::Absent(_));
-        let reasoning = reasoning_end(traced, &prepared).filter(|_| !matches!(engine, Engine::Free));
-        let cursor = Cursor::new(engine, binding, reasoning, prepared.vocabulary.clone());
-        let schemas = FxHashMap::default();
-        let mut session =
-            Self { request, server, decision, source, prepared, cursor, schemas, drawing: None, overview };
-        session.overview.vocabulary = session.vocabulary_view();
-        session.overview.markers = session.marker_views();
-        Ok(session)
+        Self::for_target(request, &Target::read(server)?, tokenizer, guidance)
+    }
+
+    /// As [`Session::with_guidance`], for settings that are already read. `request` is the body of the target's route.
+    pub fn for_target(
+        request: &Value,
+        target: &Target,
+        tokenizer: &Tokenizer,
+        guidance: Option<&dyn Guidance>,
+    ) -> Result<Self, Error> {
+        let Self { compiled, painter } = Self::without_validator(request, target, tokenizer, guidance)?;
+        Ok(Self { compiled: compiled.with_validator(), painter })
+    }
+
+    /// As [`Session::for_target`], but traces have no `schema_valid`, and explanations none of the hints that rest on
+    /// it. A program that makes only such sessions, and neither lints nor asks for opinions, links no validator.
+    pub fn without_validator(
+        request: &Value,
+        target: &Target,
+        tokenizer: &Tokenizer,
+        guidance: Option<&dyn Guidance>,
+    ) -> Result<Self, Error> {
+        let compiled = maskscope_session::Session::new(request, target, tokenizer, guidance)?;
+        Ok(Self { compiled, painter: Painter::default() })
+    }
+
+    /// The server that the request goes to.
+    pub fn target(&self) -> &Target {
+        &self.compiled.target
+    }
+
+    /// The session's insides, for Maskscope's own crates. They may change in any release.
+    #[doc(hidden)]
+    pub fn compiled(&mut self) -> &mut maskscope_session::Session {
+        &mut self.compiled
+    }
+
+    /// Traces an output in any of a case's forms.
+    pub fn trace_output(&mut self, output: &Output) -> Result<Trace, Error> {
+        self.compiled.trace_output(output).and_then(|trace| self.explained(trace))
+    }
+
+    pub fn trace_text(&mut self, text: &str) -> Result<Trace, Error> {
+        self.trace(&self.encode(text)?)
+    }
+
+    pub fn trace(&mut self, tokens: &[TokenId]) -> Result<Trace, Error> {
+        self.compiled.trace(tokens).and_then(|trace| self.explained(trace))
+    }
+
+    fn explained(&mut self, mut trace: Trace) -> Result<Trace, Error> {
+        trace.explanation = Explainer::new(&mut self.compiled).explain_trace(&trace)?;
+        Ok(trace)
     }
 
     /// What vLLM enforces, and why.
     pub fn overview(&self) -> &Overview {
-        &self.overview
+        self.compiled.overview()
     }
 
     /// The decision behind the overview, which can also read and write calls in the family's format.
     pub fn decision(&self) -> &Decision {
-        &self.decision
+        self.compiled.decision()
     }
 
     pub fn vocabulary(&self) -> &Arc<Vocabulary> {
-        &self.prepared.vocabulary
+        self.compiled.vocabulary()
     }
 
     /// Encodes text, recognizing special tokens in it and adding none.
     pub fn encode(&self, text: &str) -> Result<Vec<TokenId>, Error> {
-        self.vocabulary().encode(text).map_err(|error| Error::Output(error.to_string()))
+        self.compiled.encode(text)
     }
 
     /// The value of `structured_outputs` that vLLM builds for this request, such as `{"structural_tag": "..."}`.
     pub fn structured_outputs(&self) -> Option<Value> {
-        self.traced().constraint.as_ref().map(Constraint::to_structured_outputs)
+        self.compiled.structured_outputs()
     }
 
     /// The structural tag as vLLM builds it, even if it then refuses it.
     pub fn export_tag(&self) -> Option<Value> {
-        match &self.traced().constraint {
-            Some(Constraint::StructuralTag(tag)) => Some(tag.clone()),
-            _ => None,
-        }
+        self.compiled.export_tag()
     }
 
     /// The grammar as EBNF that XGrammar loads.
     pub fn export_ebnf(&self) -> Result<String, Error> {
-        let token_id = |text: &str| self.vocabulary().find(text).map(|token| token.0);
-        self.grammar()?.to_ebnf(token_id).map_err(|error| Error::Limit(error.message))
+        self.compiled.export_ebnf()
     }
 
     /// The matcher, where the masks are XGrammar's, for callers that time it.
     pub fn matcher(&mut self) -> Option<&mut Matcher> {
-        self.cursor.matcher()
+        self.compiled.matcher()
     }
 
     /// The [matcher](Session::matcher)'s state after `prefix`; `None` while it makes no mask.
     pub fn state(&mut self, prefix: &[TokenId]) -> Result<Option<State>, Error> {
-        self.cursor.seek(prefix)?;
-        Ok(self.cursor.state().map(|(_, state)| state))
+        self.compiled.state(prefix)
     }
 
-    /// The decision whose constraint makes the masks.
-    pub(crate) fn traced(&self) -> &Decision {
-        traced(&self.decision)
+    /// A token, ready to be shown. Any id will do.
+    pub fn token(&self, id: TokenId) -> Token {
+        self.compiled.token(id)
     }
 
-    pub(crate) fn grammar(&self) -> Result<&Arc<Grammar>, Error> {
-        let source = self.source.as_ref().ok_or_else(|| Error::NoGrammar(self.overview.summary.clone()))?;
-        Ok(&source.grammar)
+    /// Whether `token` is allowed after `prefix`.
+    pub fn allows(&mut self, prefix: &[TokenId], token: TokenId) -> Result<bool, Error> {
+        self.compiled.allows(prefix, token)
     }
-}
 
-/// vLLM ignores `guided_json` and its kin, yet their authors want to see what they meant.
-pub(crate) fn traced(decision: &Decision) -> &Decision {
-    decision.as_if_guided.as_deref().unwrap_or(decision)
-}
+    /// The length of a raw mask.
+    pub fn mask_words(&self) -> usize {
+        self.compiled.mask_words()
+    }
 
-/// The texts that `bytes` holds as single tokens.
-fn markers(decision: &Decision) -> Vec<&'static str> {
-    let mut markers = decision.family.map_or_else(Vec::new, |family| family.markers.to_vec());
-    for marker in decision.reasoning.iter().flat_map(|gate| [Some(gate.end), gate.implied_end]).flatten() {
-        if !markers.contains(&marker) {
-            markers.push(marker);
-        }
+    /// Overwrites `words` with the mask after `prefix`, in XGrammar's layout: token `i` is bit `i % 32` of word
+    /// `i / 32`.
+    ///
+    /// # Panics
+    ///
+    /// If `words` is not [`Session::mask_words`] long.
+    pub fn fill_mask(&mut self, prefix: &[TokenId], words: &mut [u32]) -> Result<(), Error> {
+        self.compiled.fill_mask(prefix, words)
     }
-    markers
-}
 
-fn bind(
-    decision: &Decision,
-    server: &Server,
-    tokenizer: &Tokenizer,
-    vocabulary: &Vocabulary,
-    overview: &mut Overview,
-) -> Result<Binding, Error> {
-    let (mut size, mut stops) = (server.vocab_size, server.stop_token_ids.clone());
-    if tokenizer.vocabulary().is_none() && stops.iter().flatten().any(|&id| id as usize >= vocabulary.len()) {
-        (size, stops) = (None, None);
-        overview.warn("`vocab_size` and `stop_token_ids` belong to another tokenizer, so `bytes` uses its own.");
-    } else if size.is_none() || stops.is_none() {
-        overview.not_modelled.extend(vocabulary.caveats().iter().map(ToString::to_string));
+    /// The whole vocabulary after `prefix`.
+    pub fn mask(&mut self, prefix: &[TokenId]) -> Result<MaskView, Error> {
+        self.compiled.mask(prefix)
     }
-    let vocab_size = size.unwrap_or(vocabulary.model_size());
-    if !(1..=MAX_TOKENS).contains(&vocab_size) {
-        return Err(Error::Settings(format!("`vocab_size` must be from 1 to {MAX_TOKENS}")));
-    }
-    let mut stop_tokens = stops.map_or(vocabulary.stop_tokens().to_vec(), |ids| ids.into_iter().map(TokenId).collect());
-    if let Some(TokenId(id)) = stop_tokens.iter().find(|token| token.0 as usize >= vocab_size) {
-        let message =
-            format!("the stop token {id} is outside this vocabulary of {vocab_size}; is it the model's tokenizer?");
-        return Err(Error::Settings(message));
-    }
-    for &id in &decision.request_stop_tokens {
-        if id as usize >= vocab_size {
-            overview.warn(&format!("The request's stop token {id} is outside this vocabulary of {vocab_size}."));
-        } else if !stop_tokens.contains(&TokenId(id)) {
-            stop_tokens.push(TokenId(id));
-        }
-    }
-    Ok(Binding { vocab_size, stop_tokens, specials_are_text: decision.specials_are_text })
-}
 
-fn own_engine(source: &Source, prepared: &Prepared, binding: &Binding, overview: &mut Overview) -> Engine {
-    let grammar = &source.grammar;
-    if grammar.ids().any(|id| matches!(grammar.expr(id), Expr::Token(_))) {
-        let notice = "After a token of several bytes that fits both a token format and the text beside it, XGrammar \
-            can lose one of the two readings. These masks keep both.";
-        overview.not_modelled.push(notice.to_owned());
+    /// A window onto the tokens after `prefix`.
+    pub fn tokens(&mut self, prefix: &[TokenId], query: &TokenQuery) -> Result<TokenPage, Error> {
+        self.compiled.tokens(prefix, query)
     }
-    match Matcher::new(grammar.clone(), prepared.index(), binding) {
-        Ok(matcher) => Engine::Own(Box::new(matcher)),
-        Err(error) => {
-            let message =
-                format!("The grammar names the token {}, which this vocabulary lacks.", text::quote(&error.text));
-            overview.reject(&message, source.request_pointer(error.expr).unwrap_or_default());
-            Engine::Absent(message)
-        }
+
+    /// The text that must follow `prefix`, up to the model's next choice.
+    pub fn forced(&mut self, prefix: &[TokenId]) -> Result<Continuation, Error> {
+        self.compiled.forced(prefix)
     }
-}
 
-/// For a constraint that XGrammar may well take, but that we do not compile.
-fn no_grammar(error: &maskscope_grammar::Error, decision: &Decision, overview: &mut Overview) -> Result<Engine, Error> {
-    let pointer = decision.anchors.resolve(&error.pointer, 0).and_then(|place| place.pointer);
-    let place = pointer.map(|pointer| format!(" (at {})", text::shorten(&pointer, 120))).unwrap_or_default();
-    if error.kind == ErrorKind::TooLarge {
-        return Err(Error::Limit(format!("{}{place}", error.message)));
+    /// The shortest text after which the output may stop. It is not `complete` at a dead end.
+    pub fn finish(&mut self, prefix: &[TokenId]) -> Result<Continuation, Error> {
+        self.compiled.finish(prefix)
     }
-    let notice = format!("These masks are not modelled: {}{place}.", error.message);
-    overview.not_modelled.push(notice.clone());
-    Ok(Engine::Absent(notice))
-}
 
-/// A Lark grammar that we do not compile, marked as Lark for llguidance, whose masks then stand in.
-fn lark_approximation(
-    constraint: &Constraint,
-    error: &maskscope_grammar::Error,
-    overview: &mut Overview,
-) -> Option<Constraint> {
-    let (Constraint::Lark(text), false) = (constraint, error.kind == ErrorKind::TooLarge) else { return None };
-    let notice = "These masks are an approximation by llguidance. vLLM gives Lark to XGrammar, which may differ.";
-    overview.not_modelled.push(notice.to_owned());
-    Some(Constraint::Lark(format!("{text}\n%llguidance {{}}\n")))
-}
+    /// A random way to finish. The same seed gives the same tokens.
+    ///
+    /// It picks among the grammar's pieces, not among tokens: a walk over tokens would never leave a string.
+    pub fn sample(&mut self, prefix: &[TokenId], seed: u64) -> Result<Continuation, Error> {
+        self.compiled.sample(prefix, seed)
+    }
 
-fn second_engine(
-    guidance: Option<&dyn Guidance>,
-    constraint: &Constraint,
-    server: &Server,
-    vocabulary: &Arc<Vocabulary>,
-    binding: &Binding,
-    overview: &mut Overview,
-) -> Engine {
-    let Some(guidance) = guidance else {
-        overview.needs_guidance = true;
-        return Engine::Absent("vLLM gives this request to llguidance, which is not loaded.".into());
-    };
-    let (size, stop_tokens) = (binding.vocab_size, &binding.stop_tokens[..]);
-    let additional_properties = server.config().disable_additional_properties != Some(true);
-    let binding = GuidanceBinding { vocabulary, size, stop_tokens, additional_properties };
-    guidance.compile(guidance_source(constraint), binding).map(Engine::Guidance).unwrap_or_else(|error| {
-        let notice = format!("llguidance gives no masks here: {error}.");
-        overview.warn(&notice);
-        Engine::Absent(notice)
-    })
-}
+    /// Why `token` is allowed or masked after `prefix`.
+    pub fn why(&mut self, prefix: &[TokenId], token: TokenId) -> Result<Explanation, Error> {
+        Explainer::new(&mut self.compiled).why(prefix, token)
+    }
 
-fn reasoning_end(decision: &Decision, prepared: &Prepared) -> Option<ReasoningEnd> {
-    let gate = decision.reasoning?;
-    let opener = gate.implied_end.map(|text| (text, prepared.vocabulary.find(text)));
-    Some(ReasoningEnd { closer: gate.end, opener })
+    /// Where the grammar stands after `prefix`.
+    pub fn step(&mut self, prefix: &[TokenId]) -> Result<StepView, Error> {
+        Explainer::new(&mut self.compiled).step(prefix)
+    }
+
+    /// For each token up to the first masked one, the piece of the grammar that reads it.
+    pub fn origins(&mut self, tokens: &[TokenId]) -> Result<Vec<Option<Origin>>, Error> {
+        Explainer::new(&mut self.compiled).origins(tokens)
+    }
+
+    /// The automaton, laid out.
+    pub fn graph(&mut self, query: &GraphQuery) -> Result<Graph, Error> {
+        self.painter.graph(&mut self.compiled, query)
+    }
+
+    /// Where an output stands in [`Session::graph`] after `prefix`, and how it got there.
+    pub fn graph_position(&mut self, query: &GraphQuery, prefix: &[TokenId]) -> Result<GraphPosition, Error> {
+        self.painter.position(&mut self.compiled, query, prefix)
+    }
+
+    /// Lints the request. `outputs` are looked at only for triggers that nearly fired.
+    pub fn lint(&mut self, outputs: &[Output]) -> Lint {
+        maskscope_lint::lint(&mut self.compiled, outputs)
+    }
+
+    /// What a second opinion can be asked on: the output format, and each tool that has a schema.
+    pub fn opinion_subjects(&self) -> Vec<Subject> {
+        maskscope_opinion::subjects(&self.compiled)
+    }
+
+    /// Compares the engines on one subject, and on what `outputs` hold for it. `tokenizer` is this session's.
+    pub fn second_opinion(
+        &self,
+        subject: &Subject,
+        outputs: &[&str],
+        tokenizer: &Tokenizer,
+        guidance: &dyn Guidance,
+    ) -> Result<SecondOpinion, Error> {
+        maskscope_opinion::second_opinion(&self.compiled, subject, outputs, tokenizer, guidance)
+    }
 }

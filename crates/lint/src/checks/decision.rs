@@ -1,0 +1,82 @@
+//! What vLLM's decision means for the user, and advice that goes with the model's family.
+
+use maskscope_serving::{Backend, Cause, ToolChoice};
+use maskscope_session::text;
+use rustc_hash::FxHashSet;
+
+use crate::{Linter, Severity, fixes};
+
+/// What one host reports of constrained tool calling, by tag model.
+const REPORTS: [(&str, &str); 5] = [
+    ("kimi", "valid calls rising from 92% to 100% for Kimi K2.6"),
+    ("deepseek_v4", "100% valid calls for DeepSeek V4 Flash"),
+    ("harmony", "that its users saw regressions for gpt-oss-20b"),
+    ("qwen_3_coder", "that its users saw regressions for Qwen 3.6"),
+    ("glm_4_7", "that its users saw regressions for GLM 5.1"),
+];
+
+pub(crate) fn decision(linter: &mut Linter) {
+    let decision = linter.decision;
+    if let Some(error) = linter.session.overview().error.clone() {
+        let is_uncompilable = decision.refusal().is_none_or(|reason| reason.cause == Cause::Uncompilable);
+        let code = if is_uncompilable { "uncompilable" } else { "request-refused" };
+        linter.report(code, error.pointer, error.message);
+        return;
+    }
+    for reason in &decision.reasons {
+        let (code, fixes) = match reason.cause {
+            Cause::GuidedIgnored => ("guided-ignored", fixes::move_guided(linter.request, reason)),
+            Cause::FormatDropped => ("format-dropped", Vec::new()),
+            Cause::Ignored => ("setting-ignored", Vec::new()),
+            Cause::NotModelled => ("not-modelled", Vec::new()),
+            Cause::Backend if decision.backend != Backend::Xgrammar => ("other-backend", Vec::new()),
+            _ => continue,
+        };
+        linter.report(code, reason.pointer.clone().unwrap_or_default(), &reason.text).fixes = fixes;
+    }
+    match decision.backend {
+        Backend::None => no_grammar(linter),
+        Backend::Xgrammar if linter.automaton.is_none() => {
+            let why = linter.session.overview().not_modelled.last().cloned().unwrap_or_default();
+            linter.report("not-modelled", "", why);
+        }
+        _ => {}
+    }
+    duplicate_names(linter);
+    if decision.tool_choice != ToolChoice::None {
+        family_advice(linter);
+    }
+}
+
+fn no_grammar(linter: &mut Linter) {
+    let decision = linter.decision;
+    let wants_calls = decision.tool_choice != ToolChoice::None;
+    let fixes = if wants_calls { fixes::enforce(linter, None) } else { Vec::new() };
+    let finding = linter.report("no-grammar", if wants_calls { "/tools" } else { "" }, &decision.summary);
+    finding.fixes = fixes;
+    if !wants_calls {
+        finding.severity = Severity::Note;
+    }
+}
+
+fn duplicate_names(linter: &mut Linter) {
+    let mut seen = FxHashSet::default();
+    for tool in linter.decision.tools.iter().filter(|tool| !seen.insert(&tool.name)) {
+        let message = format!("An earlier tool is also named {}.", text::quote(&tool.name));
+        linter.report("duplicate-tool", tool.pointer() + "/name", message);
+    }
+}
+
+fn family_advice(linter: &mut Linter) {
+    let Some(family) = linter.decision.family else { return };
+    if let Some((_, report)) = REPORTS.iter().find(|(name, _)| *name == family.name) {
+        let message = format!("With constraints on, one host, Ubicloud, reports {report}. We have not measured this.");
+        linter.report("family-report", "", message);
+    }
+    let is_split = |marker: &&&str| linter.session.encode(marker).is_ok_and(|tokens| tokens.len() > 1);
+    let split: Vec<_> = family.markers.iter().filter(is_split).map(text::quote).collect();
+    if !split.is_empty() {
+        let message = format!("This tokenizer has no single token for {}.", text::any_of(&split));
+        linter.report("marker-split", "", message);
+    }
+}

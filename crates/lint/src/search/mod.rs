@@ -1,0 +1,271 @@
+//! Looks for outputs on which the grammar and the schema disagree.
+//!
+//! From the schema's side, each place gets a sound instance and then awkward values in that one place. From the
+//! grammar's side, random outputs are validated. Work is counted in trials, so the result is the same on any machine.
+
+mod blame;
+mod candidates;
+mod example;
+mod pattern;
+mod sample;
+mod shape;
+mod site;
+
+use std::collections::VecDeque;
+
+use maskscope_grammar::{Departure, Fate};
+use maskscope_schema::{Schema, Violation, pointer};
+use maskscope_serving::Enforcement;
+use maskscope_session::text;
+use rustc_hash::FxHashSet;
+use serde_json::Value;
+
+pub(super) use self::blame::owner;
+use self::candidates::{Aim, Candidate, Spelling, candidates};
+use self::example::example;
+pub(super) use self::pattern::Pattern;
+pub(super) use self::shape::target;
+use self::site::Site;
+use super::subject::{self, Run, Subject};
+use super::{Effect, Linter, Severity};
+
+/// The trials for a whole request. One that writes a long output counts for more.
+const TRIALS: usize = 24_000;
+const MIN_TRIALS_EACH: usize = 24;
+const BYTES_A_TRIAL: usize = 300;
+/// Both judges slow down as a schema grows, so each trial counts once more for this many of its bytes.
+const SCHEMA_BYTES_A_TRIAL: usize = 30_000;
+/// How many guesses a place gets at a sound value.
+const VARIANTS: usize = 4;
+const MAX_DEPTH: usize = 16;
+const MAX_CHILDREN: usize = 300;
+/// Stands for raw text. It is a number so that no family takes it for a string.
+const RAW: i64 = -9_007_199_254_740_881;
+
+pub(super) fn run(linter: &mut Linter, subjects: &[Subject], strays: &[(String, Departure)]) {
+    if linter.automaton.is_none() {
+        return;
+    }
+    let searched: Vec<_> = subjects.iter().filter(|subject| subject.enforcement != Enforcement::Absent).collect();
+    let (mut trials, mut unfinished) = (TRIALS, 0);
+    for (done, subject) in searched.iter().enumerate() {
+        let Ok(validator) = subject.validator() else {
+            report_unproven(linter, subject, &FxHashSet::default());
+            continue;
+        };
+        let share = (trials / (searched.len() - done)).max(MIN_TRIALS_EACH);
+        let (proven, reported) = (FxHashSet::default(), FxHashSet::default());
+        let weight = 1 + subject.schema.to_string().len() / SCHEMA_BYTES_A_TRIAL;
+        let mut search = Search {
+            linter,
+            subject,
+            validator,
+            trials: share,
+            proven,
+            reported,
+            has_leak: false,
+            weight,
+            is_cut_short: false,
+        };
+        search.schema_first();
+        unfinished += usize::from(search.trials == 0 || search.is_cut_short);
+        search.grammar_first();
+        trials = trials.saturating_sub(share - search.trials);
+        let proven = search.proven;
+        report_unproven(linter, subject, &proven);
+    }
+    if unfinished > 0 {
+        let schemas = text::count(unfinished as u64, "schema");
+        linter.report("search-cut-short", "", format!("The search for witnesses ran out of trials in {schemas}."));
+    }
+    for (pointer, departure) in strays.iter().filter(|(_, departure)| departure.fate() == Fate::Ignored) {
+        let keyword = pointer::steps(pointer).next_back().unwrap_or_default();
+        let message =
+            format!("{} is not enforced. Witnesses are only sought for tools and JSON answers.", text::quote(keyword));
+        unproven(linter, *departure, pointer.clone(), message);
+    }
+}
+
+/// The least value that `subject`'s schema probably takes.
+pub(super) fn plain_instance(subject: &Subject) -> Value {
+    example(&Site::root(subject.schema).shape(0), "", 0)
+}
+
+fn report_unproven(linter: &mut Linter, subject: &Subject, proven: &FxHashSet<usize>) {
+    let mut shown: FxHashSet<_> = proven.iter().map(|&index| blame::group(subject, index)).collect();
+    for (index, (inner, departure)) in subject.departures.iter().enumerate() {
+        // Raw control characters are a footnote to the masked escapes, and no matter of enforcement.
+        let is_ignored = departure.fate() == Fate::Ignored && *departure != Departure::LengthAllowsControls;
+        if !is_ignored || !shown.insert(blame::group(subject, index)) {
+            continue;
+        }
+        let what = blame::keyword_of(subject, inner);
+        let message = format!("{what} is not fully enforced, though no output was found that shows it.");
+        unproven(linter, *departure, subject.locate(inner), message);
+    }
+}
+
+fn unproven(linter: &mut Linter, departure: Departure, pointer: String, message: String) {
+    let finding = linter.report(departure.name(), pointer, message);
+    (finding.effect, finding.severity) = (Effect::Unproven, Severity::Note);
+}
+
+/// The search in one schema.
+struct Search<'a, 'l> {
+    linter: &'a mut Linter<'l>,
+    subject: &'a Subject<'a>,
+    validator: &'a Schema,
+    trials: usize,
+    /// The subject's departures that have a witness, by index.
+    proven: FxHashSet<usize>,
+    /// The subschemas that have a finding which no departure explains.
+    reported: FxHashSet<(Effect, String)>,
+    has_leak: bool,
+    /// How many trials one counts for.
+    weight: usize,
+    is_cut_short: bool,
+}
+
+/// One output, judged.
+struct Trial {
+    output: String,
+    run: Run,
+    /// `None` if it is not JSON.
+    instance: Option<Value>,
+    violations: Vec<Violation>,
+}
+
+impl Trial {
+    fn is_valid(&self) -> bool {
+        self.instance.is_some() && self.violations.is_empty()
+    }
+
+    fn is_sound(&self) -> bool {
+        self.run == Run::Accepted && self.is_valid()
+    }
+}
+
+/// A site with the best value found for it.
+struct Visit<'a> {
+    site: Site<'a>,
+    variant: usize,
+    value: Value,
+    is_sound: bool,
+}
+
+impl<'a> Search<'a, '_> {
+    fn schema_first(&mut self) {
+        // A tool that is not pinned has one cause for all its leaks, so the first will do.
+        let stops_early = self.subject.enforcement == Enforcement::Free;
+        let mut queue = VecDeque::from([Site::root(self.subject.schema)]);
+        let (mut seen, mut later) = (FxHashSet::from_iter([String::new()]), Vec::new());
+        while let Some(site) = queue.pop_front().filter(|_| self.trials > 0) {
+            let visit = self.visit(site);
+            if visit.site.depth() < MAX_DEPTH {
+                let children =
+                    visit.site.children(&visit.value).filter(|(_, child)| seen.insert(child.pointer.clone()));
+                let children: Vec<_> = children.take(self.trials.min(MAX_CHILDREN)).collect();
+                self.is_cut_short |= children.len() == MAX_CHILDREN;
+                queue.extend(children.into_iter().map(|(keyword, child)| self.inherit(&visit.site, keyword, child)));
+            }
+            // Places that the compiler suspects come first, in case the trials run out.
+            if stops_early || self.is_suspect(&visit.site) {
+                self.test(&visit);
+            } else {
+                later.push(visit);
+            }
+            if stops_early && self.has_leak {
+                return;
+            }
+        }
+        for visit in &later {
+            self.test(visit);
+        }
+    }
+
+    fn inherit(&self, parent: &Site, keyword: &str, mut child: Site<'a>) -> Site<'a> {
+        let way = format!("{}/{keyword}", parent.pointer);
+        let drops = |&index: &usize| {
+            let (inner, departure) = &self.subject.departures[index];
+            *inner == way && departure.fate() == Fate::Ignored && *departure != Departure::OneOf
+        };
+        child.dropped_by = parent.dropped_by.or_else(|| self.subject.departures_at(&parent.pointer).find(drops));
+        child
+    }
+
+    fn is_suspect(&self, site: &Site) -> bool {
+        let is_rare =
+            |index: usize| !matches!(self.subject.departures[index].1, Departure::KeyOrder | Departure::ClosedObject);
+        site.dropped_by.is_some() || self.subject.departures_at(&site.pointer).any(is_rare)
+    }
+
+    /// Finds a value for the site that the schema and the grammar both take, or failing that, one of them.
+    fn visit(&mut self, site: Site<'a>) -> Visit<'a> {
+        let mut best: Option<(u8, usize, Value)> = None;
+        let mut refused = None;
+        for variant in 0..VARIANTS {
+            let value = example(&site.shape(variant), &site.key, variant);
+            let Some(trial) = self.trial(&site, Spelling::Value(value.clone())) else { break };
+            if trial.is_sound() {
+                return Visit { site, variant, value, is_sound: true };
+            }
+            self.judge_leak(Some(&site), None, &trial);
+            let score = 2 * u8::from(trial.run == Run::Accepted) + u8::from(trial.is_valid());
+            if best.as_ref().is_none_or(|(known, ..)| score > *known) {
+                best = Some((score, variant, value.clone()));
+            }
+            refused = refused.or(trial.is_valid().then_some((value, trial)));
+        }
+        let (_, variant, value) = best.unwrap_or_default();
+        let visit = Visit { site, variant, value, is_sound: false };
+        if let Some((value, trial)) = refused.filter(|(value, _)| !value.is_object() && !value.is_array()) {
+            self.judge_block(&visit, Aim::Plain, &Spelling::Value(value), &trial);
+        }
+        visit
+    }
+
+    fn test(&mut self, visit: &Visit) {
+        if self.trials == 0 || visit.site.dropped_by.is_some_and(|index| self.proven.contains(&index)) {
+            return;
+        }
+        for Candidate { value, aim } in candidates(&visit.site.shape(visit.variant), &visit.site.key, &visit.value) {
+            if self.has_leak && self.subject.enforcement == Enforcement::Free {
+                return;
+            }
+            let Some(trial) = self.trial(&visit.site, value.clone()) else { continue };
+            let keyword = if let Aim::Breaks(keyword) = aim { Some(keyword) } else { None };
+            self.judge_leak(Some(&visit.site), keyword, &trial);
+            self.judge_block(visit, aim, &value, &trial);
+        }
+    }
+
+    /// `None` once the trials are spent, and for a value that the family cannot write there.
+    fn trial(&mut self, site: &Site, spelling: Spelling) -> Option<Trial> {
+        let bare_depth = self.subject.has_elements().then(|| site.depth());
+        let (content, instance) = match spelling {
+            Spelling::Value(value) if bare_depth == Some(0) && !value.is_object() => return None,
+            Spelling::Value(value) => {
+                let instance = site.embed(value);
+                (self.subject.spell(&instance), Some(instance))
+            }
+            Spelling::Raw(_) if bare_depth.is_some_and(|depth| depth < 2) => return None,
+            Spelling::Raw(text) => {
+                let content = self.subject.spell(&site.embed(RAW.into())).replace(&RAW.to_string(), &text);
+                (content, serde_json::from_str(&text).ok().map(|value| site.embed(value)))
+            }
+        };
+        self.judge(self.subject.wrap(&content), instance)
+    }
+
+    fn judge(&mut self, output: String, instance: Option<Value>) -> Option<Trial> {
+        if self.trials == 0 {
+            return None;
+        }
+        let run = subject::run(self.linter.automaton.as_mut()?, &output);
+        let violations = instance.as_ref().map(|instance| self.validator.check(instance)).unwrap_or_default();
+        let is_too_much = violations.iter().any(Violation::is_limit);
+        let cost = self.weight + output.len() / BYTES_A_TRIAL + violations.len().saturating_sub(1);
+        self.trials = if is_too_much { 0 } else { self.trials.saturating_sub(cost) };
+        (!is_too_much).then_some(Trial { output, run, instance, violations })
+    }
+}
