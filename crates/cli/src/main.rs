@@ -8,6 +8,7 @@ mod link;
 mod lint;
 mod live;
 mod opinion;
+mod parse;
 mod sample;
 mod terminal;
 mod trace;
@@ -43,6 +44,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Trace(trace::Args),
+    Parse(parse::Args),
     Lint(lint::Args),
     Graph(graph::Args),
     Sample(sample::Args),
@@ -85,6 +87,7 @@ fn main() -> ExitCode {
 fn run(command: Command) -> Result<Status> {
     match command {
         Command::Trace(args) => trace::run(&args),
+        Command::Parse(args) => parse::run(&args),
         Command::Lint(args) => lint::run(&args),
         Command::Graph(args) => graph::run(&args),
         Command::Sample(args) => sample::run(&args),

@@ -77,6 +77,8 @@ pub(crate) struct AddedTokens {
     pub(crate) end: Option<TokenId>,
     /// Each role, such as `bos_token`, with its token's text.
     pub(crate) roles: Vec<(String, String)>,
+    /// The tokens with a role, and those that the config lists as special beside them.
+    pub(crate) listed: Vec<TokenId>,
 }
 
 impl AddedTokens {
@@ -86,7 +88,8 @@ impl AddedTokens {
         let named = named_tokens(config, class);
         let is_named: HashSet<&str> = named.iter().map(|(_, token)| token.content.as_str()).collect();
         let roles = named.iter().map(|(role, token)| ((*role).to_owned(), token.content.clone())).collect();
-        let mut added = Self { by_text: HashMap::new(), next_id: model.get_vocab_size() as u32, end: None, roles };
+        let next_id = model.get_vocab_size() as u32;
+        let mut added = Self { by_text: HashMap::new(), next_id, end: None, roles, listed: Vec::new() };
 
         if class.is_none() {
             in_file.iter().for_each(|token| added.insert(model, token.clone()));
@@ -101,8 +104,9 @@ impl AddedTokens {
         // A token that is already there keeps its flag, so an "additional special token" need not be special.
         for token in named.iter().map(|(_, token)| token.clone().special(true)).chain(unnamed_tokens(config)) {
             if !added.by_text.contains_key(&token.content) {
-                added.insert(model, token);
+                added.insert(model, token.clone());
             }
+            added.listed.extend(added.id(&token.content));
         }
         let end = named.iter().find(|(name, _)| *name == "eos_token");
         added.end = end.and_then(|(_, token)| added.id(&token.content));

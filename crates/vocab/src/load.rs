@@ -80,8 +80,8 @@ pub(crate) fn load(files: &[File<'_>]) -> Result<Vocabulary, LoadError> {
     let pipeline = Pipeline::new(source.model, source.normalizer, source.pre_tokenizer, recognized);
     let encoder = Encoder::Pipeline(Box::new(pipeline.map_err(|error| file.invalid(error))?));
     let chat = Chat::read(files, &config, added.roles.clone());
-    let (eos, added) = (added.end, sorted.iter().map(|(id, _)| *id).collect());
-    Ok(Vocabulary { pieces, special, added, eos, stops, model_size, caveats, encoder, chat })
+    let (eos, listed, added) = (added.end, added.listed.clone(), sorted.iter().map(|(id, _)| *id).collect());
+    Ok(Vocabulary { pieces, special, listed, added, eos, stops, model_size, caveats, encoder, chat })
 }
 
 fn pieces(source: &Source, added: &[(TokenId, &AddedToken)], len: usize) -> Pieces {

@@ -23,6 +23,7 @@ pub struct TokenId(pub u32);
 pub struct Vocabulary {
     pub(crate) pieces: Pieces,
     pub(crate) special: Vec<TokenId>,
+    pub(crate) listed: Vec<TokenId>,
     pub(crate) added: Vec<TokenId>,
     pub(crate) eos: Option<TokenId>,
     pub(crate) stops: Vec<TokenId>,
@@ -52,7 +53,11 @@ impl Vocabulary {
         let stop = [TokenId(pieces.len() as u32)];
         pieces.push(BUILTIN_STOP.into());
         let added = (256..=stop[0].0).map(TokenId).collect();
-        Self { added, ..Self::from_pieces(pieces).with_special_tokens(&stop).with_stop_tokens(&stop) }
+        Self {
+            added,
+            listed: stop.to_vec(),
+            ..Self::from_pieces(pieces).with_special_tokens(&stop).with_stop_tokens(&stop)
+        }
     }
 
     /// A vocabulary of exactly these tokens, none special, which encodes by longest match.
@@ -62,8 +67,8 @@ impl Vocabulary {
             pieces.push_with(|bytes| bytes.extend_from_slice(token));
         }
         let (model_size, encoder) = (tokens.len(), Encoder::longest_match(tokens));
-        let (special, added, stops, caveats, chat) = Default::default();
-        Self { pieces, special, added, eos: None, stops, model_size, caveats, encoder, chat }
+        let (special, listed, added, stops, caveats, chat) = Default::default();
+        Self { pieces, special, listed, added, eos: None, stops, model_size, caveats, encoder, chat }
     }
 
     /// Replaces the special tokens.
@@ -131,6 +136,11 @@ impl Vocabulary {
     /// The special tokens, in ascending order.
     pub fn special_tokens(&self) -> &[TokenId] {
         &self.special
+    }
+
+    /// Transformers' `all_special_ids`: the tokens that the config names or lists, whatever their flag.
+    pub fn listed_special_tokens(&self) -> &[TokenId] {
+        &self.listed
     }
 
     /// The tokens that end an output, the tokenizer's own first. Guessed, or empty, if the files name none.

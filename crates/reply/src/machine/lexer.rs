@@ -39,7 +39,7 @@ impl<'a> Lexer<'a> {
         let marker =
             |text| Word { text, marker: Some(text), is_token: format.tokens.contains(&text) && cx.has_token(text) };
         let mut words: Vec<_> = markers.filter(|text| !messages::is_route(text)).map(marker).collect();
-        for &token in cx.vocabulary.special_tokens() {
+        for &token in cx.vocabulary.listed_special_tokens() {
             let text = str::from_utf8(cx.vocabulary.bytes(token)).unwrap_or_default();
             if !text.is_empty() && !format.keeps.contains(&text) && words.iter().all(|word| word.text != text) {
                 words.push(Word { text, marker: None, is_token: true });
