@@ -54,6 +54,7 @@ impl<'a> Relay<'a> {
         let strikes = log.strikes.len();
         Ok(match tools.whole(&content, log)? {
             Some(message) if !self.cx.calls_tools() => message,
+            Some(message) if message.calls.is_empty() && tools.habits().always_reads => message,
             Some(mut message) if !message.calls.is_empty() || !is_machine => {
                 if python::strip(&message.content).is_empty() {
                     message.content = Text::default();

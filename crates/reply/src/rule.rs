@@ -145,6 +145,75 @@ rules! {
     TextDropped "text-dropped" Text Parser Drops
         "The parser drops this text, which stands between or after calls."
         "Ask the model to write its text before its calls."
+    MarkerSpelled "marker-spelled" Call Parser Keeps
+        "The model spells this marker in ordinary tokens, and the stream looks only for its one token."
+        "Do not stream this request, and check that the tokenizer is the model's own."
+    BadCallSpoilsAll "bad-call-spoils-all" Call Parser Keeps
+        "The parser cannot read this call, so it gives up the sound ones too, and all of them stay text."
+        "Set `strict: true` on the tools, so that the model keeps to the format."
+    OnlyFirstRead "only-first-read" Call Parser Drops
+        "The parser reads only the first group of calls, and this comes after it."
+        "Ask the model to write all its calls together, or send `parallel_tool_calls: false`."
+    CallCompleted "call-completed" Call Parser Keeps
+        "This call is unfinished. The parser closes it, so it arrives as JSON that lacks its end."
+        "Discard any call whose `finish_reason` is `length`, and validate the arguments."
+    BadHeader "bad-header" Call Model Drops
+        "The parser cannot read this message's header, and drops the message."
+        "Set `strict: true` on the tools, so that the model keeps to the format."
+    HeaderAsText "header-as-text" Text Model Keeps
+        "The output ends inside a message's header, so all since the last message is content, markers included."
+        "Check that the parser fits the model, and raise `max_tokens` if it was cut off."
+    MessageIgnored "message-ignored" Text Model Drops
+        "This message's channel or recipient is none that the parser passes on."
+        "Declare the tool if the model meant one; built-in tools are served only on the Responses route."
+    TextOutsideMessages "text-outside-messages" Text Model Drops
+        "The parser drops this text, which stands outside the markers of any message."
+        "Check that the parser fits the model."
+    TextBeforeReasoning "text-before-reasoning" Text Parser Drops
+        "The parser drops all that stands before the first opener of reasoning, wherever that is."
+        "Keep that marker out of the model's answer."
+    NeverStreams "never-streams" Call Parser Drops
+        "This parser sends nothing at all in a stream."
+        "Do not stream this request."
+    CallNotAtStart "call-not-at-start" Call Parser Keeps
+        "The stream finds a call only at the very start of the output, so this one arrives as content."
+        "Do not stream this request, or ask the model to write nothing before its calls."
+    CallInOneChunk "call-in-one-chunk" Call Parser Drops
+        "This call opens and closes within one chunk, and the stream does not notice it."
+        "Stream one token at a time: no speculative decoding, and `--stream-interval 1`."
+    ClosingChunkDropped "closing-chunk-dropped" Call Parser Drops
+        "Of the chunk that closes a call, the stream sends only what ends in a quote and a brace."
+        "Stream one token at a time: no speculative decoding, and `--stream-interval 1`."
+    StreamFallsBehind "stream-falls-behind" Call Parser Drops
+        "The stream sends one piece for each chunk, and has no chunk left for this one."
+        "Do not stream this request, or stream one token at a time."
+    StreamStuck "stream-stuck" Call Parser Drops
+        "The stream waits for this text to become a call, and sends nothing more."
+        "Set `strict: true` on the tools, so that the model keeps to the format."
+    HeldTextLost "held-text-lost" Text Parser Drops
+        "The stream holds this text back, since it might begin a call or a marker, and never sends it."
+        "Do not stream this request."
+    CallsMerged "calls-merged" Call Parser Keeps
+        "The stream takes a second list of calls for more of the first."
+        "Do not stream this request."
+    ArgumentsRunOn "arguments-run-on" Call Parser Keeps
+        "The stream copies all that follows `\"arguments\":` but one last brace, so this lands in the arguments."
+        "Have the model write the arguments last, or do not stream this request."
+    ArgumentsUnmatched "arguments-unmatched" Call Parser Drops
+        "The stream finds arguments only right after a name, two objects deep at most, and counts braces in strings."
+        "Do not stream this request."
+    ArgumentsAppended "arguments-appended" Call Parser Keeps
+        "The stream's last chunk has a piece of a call, and the server adds to it what it wrongly thinks is unsent."
+        "Do not stream this request."
+    DumpChanged "dump-changed" Call Parser Keeps
+        "The stream sent a piece of these arguments before it was settled, and cannot take it back."
+        "Do not stream this request."
+    HeldTextDoubled "held-text-doubled" Call Parser Keeps
+        "The stream held this text back as the possible start of a marker, and then reads it twice."
+        "Do not stream this request."
+    EmptyArgumentsLost "empty-arguments-lost" Call Parser Keeps
+        "The stream sends nothing for a call without arguments, not even `{}`."
+        "Take empty arguments for `{}` in the client."
     ServerError "server-error" Call Parser Drops
         "The parser raises an exception on this output, and the client gets an error."
         "Set `strict: true` on the tools, so that the model keeps to the format."

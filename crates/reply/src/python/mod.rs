@@ -1,12 +1,20 @@
 //! What CPython does with text, where it shows in a reply: the server's parsers read and write values through it.
 
+mod growing;
 mod json;
 mod number;
+mod partial;
+mod source;
+mod string;
+mod word;
 
 use indexmap::IndexMap;
 
-pub(crate) use json::{JsonError, dumps, dumps_ascii, escaped, loads, loads_lax, loads_start, parts};
+pub(crate) use growing::{Sketch, Stripped};
+pub(crate) use json::{JsonError, MAX_DEPTH, dumps, dumps_ascii, escaped, loads, loads_lax, loads_start, parts};
 pub(crate) use number::{float, int};
+pub(crate) use partial::{Member, PartialJson};
+pub(crate) use source::{Call as SourceCall, Source, literal_eval};
 
 /// A repeated key keeps its first place and its last value.
 pub(crate) type Dict = IndexMap<String, Value>;
@@ -24,6 +32,11 @@ pub(crate) enum Value {
 }
 
 impl Value {
+    /// The member of a dict.
+    pub(crate) fn get(&self, key: &str) -> Option<&Self> {
+        if let Self::Dict(members) = self { members.get(key) } else { None }
+    }
+
     pub(crate) fn is_truthy(&self) -> bool {
         match self {
             Self::Null => false,
@@ -92,11 +105,4 @@ pub(crate) fn lstrip(text: &str) -> &str {
 
 pub(crate) fn rstrip(text: &str) -> &str {
     text.trim_end_matches(is_space)
-}
-
-impl Value {
-    /// The member of a dict.
-    pub(crate) fn get(&self, key: &str) -> Option<&Self> {
-        if let Self::Dict(members) = self { members.get(key) } else { None }
-    }
 }
