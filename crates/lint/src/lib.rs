@@ -37,7 +37,7 @@ use maskscope_session::{Backend, Session};
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 
-pub use self::codes::Code;
+pub use self::codes::{Code, Kind};
 pub use self::diff::{DiffLine, diff};
 pub use self::matrix::{Matrix, MatrixCell, MatrixRow, Strength, matrix};
 pub use self::reference::reference;
@@ -86,8 +86,8 @@ struct Linter<'a> {
 }
 
 impl Linter<'_> {
-    fn report(&mut self, code: &str, pointer: impl Into<String>, message: impl Into<String>) -> &mut Finding {
-        let code = Code::named(code).expect("every code in use is in the catalogue");
+    fn report(&mut self, kind: Kind, pointer: impl Into<String>, message: impl Into<String>) -> &mut Finding {
+        let code = kind.code();
         self.findings.push_mut(Finding {
             code: code.name.to_owned(),
             effect: code.effect,

@@ -1,7 +1,7 @@
 //! The reference page of codes, written from the catalogue.
 
 use maskscope_serving::Target;
-use maskscope_session::{Session, Tokenizer};
+use maskscope_session::Session;
 
 use crate::{Code, Severity};
 
@@ -32,19 +32,16 @@ impl Code {
     }
 
     fn worked_example(&self) -> Option<String> {
-        let ((caption, excerpt), case) = (self.excerpt()?, self.example()?);
+        let (excerpt, case) = (self.excerpt()?, self.example()?);
         let outputs: Vec<_> = serde_json::from_value(case["outputs"].clone()).unwrap_or_default();
         let target = Target::read(&case["server"]).ok()?;
-        let lint = crate::lint(&mut Session::new(&case["request"], &target, &Tokenizer::bytes(), None).ok()?, &outputs);
+        let lint =
+            crate::lint(&mut Session::new(&case["request"], &target, &self.example_tokenizer(), None).ok()?, &outputs);
         let finding = lint.findings.into_iter().find(|finding| finding.code == self.name)?;
         let witness = finding.witness.map(|text| {
             let lines: Vec<_> = text.trim().lines().map(str::trim_end).collect();
             format!("\n```text\n{}\n```\n", lines.join("\n"))
         });
-        Some(format!(
-            "\n{caption}:\n\n```json\n{excerpt}\n```\n\n> {}\n{}",
-            finding.message,
-            witness.unwrap_or_default()
-        ))
+        Some(format!("\n{excerpt}\n\n> {}\n{}", finding.message, witness.unwrap_or_default()))
     }
 }

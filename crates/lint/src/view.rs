@@ -5,6 +5,8 @@ use maskscope_grammar::Fate;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::{Code, Kind};
+
 /// Everything that lint has to say about one request.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -50,6 +52,13 @@ pub struct Finding {
     pub witness: Option<String>,
     /// Alternatives, the best first.
     pub fixes: Vec<Fix>,
+}
+
+impl Finding {
+    /// `None` for a code that a later release made.
+    pub fn kind(&self) -> Option<Kind> {
+        Code::named(&self.code).map(|code| code.kind)
+    }
 }
 
 /// What a finding means for the model's output. The order is that of harm.

@@ -17,7 +17,11 @@ fn with_property(schema: Value) -> Value {
 
 /// Lints a case, and fails unless every leak and block traces as it claims.
 fn linted(case: &Value) -> Lint {
-    let mut session = Session::new(&case["request"], &case["server"], &Tokenizer::bytes()).unwrap();
+    linted_with(case, &Tokenizer::bytes())
+}
+
+fn linted_with(case: &Value, tokenizer: &Tokenizer) -> Lint {
+    let mut session = Session::new(&case["request"], &case["server"], tokenizer).unwrap();
     let outputs: Vec<Output> = serde_json::from_value(case["outputs"].clone()).unwrap_or_default();
     let lint = session.lint(&outputs);
     for finding in &lint.findings {
@@ -38,29 +42,23 @@ fn find<'a>(lint: &'a Lint, code: &str) -> Option<&'a Finding> {
 
 #[test]
 fn the_reference_page_is_up_to_date() {
-    // A packaged crate has no docs beside it.
-    if std::path::Path::new("../../docs").is_dir() {
-        expect_file!["../../../../docs/lint-codes.md"].assert_eq(&lint::reference());
-    }
+    expect_file!["../../../../docs/lint-codes.md"].assert_eq(&lint::reference());
 }
 
 #[test]
 fn every_example_gets_its_finding_and_every_fix_cures_it() {
     let mut faults = Vec::new();
-    for (code, case) in Code::all().filter_map(|code| Some((code.name, code.example()?))) {
-        let lint = linted(&case);
+    for entry in Code::all() {
+        let (code, case) = (entry.name, entry.example().expect(entry.name));
+        let lint = linted_with(&case, &entry.example_tokenizer());
         let Some(finding) = find(&lint, code) else {
             faults.push(format!("{code}: not found"));
             continue;
         };
         for fix in &finding.fixes {
-            let mut fixed = case.clone();
-            fix.edits.iter().for_each(|edit| edit.apply_to(&mut fixed["request"]).unwrap());
-            for setting in &fix.settings {
-                let slot = setting.pointer.split('/').skip(1).fold(&mut fixed["server"], |slot, key| &mut slot[key]);
-                *slot = setting.value.clone();
-            }
-            let after = linted(&fixed);
+            let (mut request, mut server) = (case["request"].clone(), case["server"].clone());
+            fix.apply_to(&mut request, &mut server).unwrap();
+            let after = linted(&json!({"request": request, "server": server}));
             let stays = after.findings.iter().any(|it| it.code == code && it.pointer == finding.pointer);
             if stays || after.count(Severity::Error) > 0 {
                 faults.push(format!("{code}: not cured by {}", fix.title));

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::search::Pattern;
 use crate::subject::Subject;
-use crate::{Linter, Severity, fixes};
+use crate::{Kind, Linter, Severity, fixes};
 
 /// The counts at which compiling takes about half a second, and a few seconds.
 struct Limits {
@@ -50,7 +50,7 @@ pub(super) fn check(linter: &mut Linter, subject: &Subject, subschemas: &[(Strin
         if let Some(counted) = schema["pattern"].as_str().and_then(Pattern::parse).and_then(|it| it.largest_count()) {
             let what = format!("has a pattern that counts up to {} characters", counted.bound);
             report(
-                "slow-pattern",
+                Kind::SlowPattern,
                 "pattern",
                 counted.bound.into(),
                 if counted.is_wide { WIDE } else { LETTERS },
@@ -60,12 +60,12 @@ pub(super) fn check(linter: &mut Linter, subject: &Subject, subschemas: &[(Strin
         let lengths =
             ["minLength", "maxLength"].into_iter().filter_map(|keyword| Some((schema[keyword].as_u64()?, keyword)));
         if let Some((length, keyword)) = lengths.max().filter(|_| subject.has_elements() && is_element(inner)) {
-            report("slow-length", keyword, length, WIDE, &format!("is bare text with a `{keyword}` of {length}"));
+            report(Kind::SlowLength, keyword, length, WIDE, &format!("is bare text with a `{keyword}` of {length}"));
         }
         let required = schema["required"].as_array().map_or(0, Vec::len);
         let optional = schema["properties"].as_object().map_or(0, |table| table.len().saturating_sub(required));
         report(
-            "slow-object",
+            Kind::SlowObject,
             "properties",
             optional as u64,
             OPTIONAL_KEYS,

@@ -4,7 +4,7 @@ use maskscope_serving::{Backend, Cause, ToolChoice};
 use maskscope_session::text;
 use rustc_hash::FxHashSet;
 
-use crate::{Linter, Severity, fixes};
+use crate::{Kind, Linter, Severity, fixes};
 
 /// What one host reports of constrained tool calling, by tag model.
 const REPORTS: [(&str, &str); 5] = [
@@ -19,17 +19,17 @@ pub(crate) fn decision(linter: &mut Linter) {
     let decision = linter.decision;
     if let Some(error) = linter.session.overview().error.clone() {
         let is_uncompilable = decision.refusal().is_none_or(|reason| reason.cause == Cause::Uncompilable);
-        let code = if is_uncompilable { "uncompilable" } else { "request-refused" };
+        let code = if is_uncompilable { Kind::Uncompilable } else { Kind::RequestRefused };
         linter.report(code, error.pointer, error.message);
         return;
     }
     for reason in &decision.reasons {
         let (code, fixes) = match reason.cause {
-            Cause::GuidedIgnored => ("guided-ignored", fixes::move_guided(linter.request, reason)),
-            Cause::FormatDropped => ("format-dropped", Vec::new()),
-            Cause::Ignored => ("setting-ignored", Vec::new()),
-            Cause::NotModelled => ("not-modelled", Vec::new()),
-            Cause::Backend if decision.backend != Backend::Xgrammar => ("other-backend", Vec::new()),
+            Cause::GuidedIgnored => (Kind::GuidedIgnored, fixes::move_guided(linter.request, reason)),
+            Cause::FormatDropped => (Kind::FormatDropped, Vec::new()),
+            Cause::Ignored => (Kind::SettingIgnored, Vec::new()),
+            Cause::NotModelled => (Kind::NotModelled, Vec::new()),
+            Cause::Backend if decision.backend != Backend::Xgrammar => (Kind::OtherBackend, Vec::new()),
             _ => continue,
         };
         linter.report(code, reason.pointer.clone().unwrap_or_default(), &reason.text).fixes = fixes;
@@ -38,7 +38,7 @@ pub(crate) fn decision(linter: &mut Linter) {
         Backend::None => no_grammar(linter),
         Backend::Xgrammar if linter.automaton.is_none() => {
             let why = linter.session.overview().not_modelled.last().cloned().unwrap_or_default();
-            linter.report("not-modelled", "", why);
+            linter.report(Kind::NotModelled, "", why);
         }
         _ => {}
     }
@@ -52,7 +52,7 @@ fn no_grammar(linter: &mut Linter) {
     let decision = linter.decision;
     let wants_calls = decision.tool_choice != ToolChoice::None;
     let fixes = if wants_calls { fixes::enforce(linter, None) } else { Vec::new() };
-    let finding = linter.report("no-grammar", if wants_calls { "/tools" } else { "" }, &decision.summary);
+    let finding = linter.report(Kind::NoGrammar, if wants_calls { "/tools" } else { "" }, &decision.summary);
     finding.fixes = fixes;
     if !wants_calls {
         finding.severity = Severity::Note;
@@ -63,7 +63,7 @@ fn duplicate_names(linter: &mut Linter) {
     let mut seen = FxHashSet::default();
     for tool in linter.decision.tools.iter().filter(|tool| !seen.insert(&tool.name)) {
         let message = format!("An earlier tool is also named {}.", text::quote(&tool.name));
-        linter.report("duplicate-tool", tool.pointer() + "/name", message);
+        linter.report(Kind::DuplicateTool, tool.pointer() + "/name", message);
     }
 }
 
@@ -71,12 +71,12 @@ fn family_advice(linter: &mut Linter) {
     let Some(family) = linter.decision.family else { return };
     if let Some((_, report)) = REPORTS.iter().find(|(name, _)| *name == family.name) {
         let message = format!("With constraints on, one host, Ubicloud, reports {report}. We have not measured this.");
-        linter.report("family-report", "", message);
+        linter.report(Kind::FamilyReport, "", message);
     }
     let is_split = |marker: &&&str| linter.session.encode(marker).is_ok_and(|tokens| tokens.len() > 1);
     let split: Vec<_> = family.markers.iter().filter(is_split).map(text::quote).collect();
     if !split.is_empty() {
         let message = format!("This tokenizer has no single token for {}.", text::any_of(&split));
-        linter.report("marker-split", "", message);
+        linter.report(Kind::MarkerSplit, "", message);
     }
 }

@@ -3,20 +3,20 @@
 use serde_json::Value;
 
 use crate::subject::Subject;
-use crate::{Linter, fixes};
+use crate::{Kind, Linter, fixes};
 
 pub(super) fn check(linter: &mut Linter, subject: &Subject, subschemas: &[(String, &Value)]) {
     if let Some(fault) = subject.validator().as_ref().err().filter(|fault| fault.is_limit()) {
         let message =
             format!("No witness can be checked for {}: {}.", subject.describe(""), fault.message.trim_end_matches('.'));
-        linter.report("not-modelled", &subject.pointer, message);
+        linter.report(Kind::NotModelled, &subject.pointer, message);
     } else if let Err(fault) = subject.validator() {
         let message = format!(
             "The schema for {} is invalid: {}.",
             subject.describe(&fault.instance),
             fault.message.trim_end_matches('.')
         );
-        linter.report("invalid-schema", subject.locate(&fault.instance), message);
+        linter.report(Kind::InvalidSchema, subject.locate(&fault.instance), message);
     }
     for (inner, schema) in subschemas {
         let lists = |keyword: &str, value: &Value| schema[keyword].as_array().map(|listed| listed.contains(value));
@@ -29,7 +29,7 @@ pub(super) fn check(linter: &mut Linter, subject: &Subject, subschemas: &[(Strin
             continue;
         };
         let message = format!("The model cannot write `null` for {}: {why}.", subject.describe(inner));
-        linter.report("null-not-allowed", subject.locate(&format!("{inner}/{keyword}")), message).fixes =
+        linter.report(Kind::NullNotAllowed, subject.locate(&format!("{inner}/{keyword}")), message).fixes =
             fixes::allow_null(subject, inner, schema);
     }
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::search::{plain_instance, target};
 use crate::subject::{self, Run, Subject};
-use crate::{Linter, fixes};
+use crate::{Kind, Linter, fixes};
 
 /// Parsers that read every argument as text, and convert it only if the property itself names another type.
 const FROM_TEXT: [&str; 10] = [
@@ -50,7 +50,7 @@ pub(super) fn check(linter: &mut Linter, subject: &Subject) {
         let message = format!("vLLM reports a call to {} as a call to {}.", text::quote(&tool.name), text::quote(head));
         let witness = linter.after_reasoning(&subject.wrap(&subject.spell(&plain_instance(subject))));
         let fixes = fixes::rename(linter.decision, tool, &tool.name.replace(':', "_"));
-        let finding = linter.report("name-cut", tool.pointer() + "/name", message);
+        let finding = linter.report(Kind::NameCut, tool.pointer() + "/name", message);
         (finding.witness, finding.fixes) = (Some(witness), fixes);
     }
     let from_text = FROM_TEXT.contains(&parser.as_str());
@@ -69,7 +69,7 @@ fn lost_types(linter: &mut Linter, subject: &Subject, from_text: bool) {
             "vLLM hands over all of {} as strings, since the schema has no `properties` at its top.",
             subject.describe("")
         );
-        linter.report("type-lost", &subject.pointer, message);
+        linter.report(Kind::TypeLost, &subject.pointer, message);
     }
     let mut pending = vec![(String::new(), root, 0)];
     while let Some((inner, schema, depth)) = pending.pop() {
@@ -79,7 +79,7 @@ fn lost_types(linter: &mut Linter, subject: &Subject, from_text: bool) {
                 "vLLM hands over {} as a string, not as the {first} that the model wrote.",
                 subject.describe(&inner)
             );
-            linter.report("type-lost", subject.locate(&inner), message).fixes =
+            linter.report(Kind::TypeLost, subject.locate(&inner), message).fixes =
                 fixes::name_types(subject, &inner, schema);
         } else if depth < MAX_NESTING {
             let members = schema["properties"].as_object().into_iter().flatten().rev();
@@ -154,7 +154,7 @@ pub(super) fn check_markers(linter: &mut Linter, subjects: &[Subject]) {
                 text::quote(closer)
             );
             let witness = linter.after_reasoning(&output);
-            linter.report("marker-in-string", subject.locate(&inner), message).witness = Some(witness);
+            linter.report(Kind::MarkerInString, subject.locate(&inner), message).witness = Some(witness);
             return;
         }
     }

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::search::plain_instance;
 use crate::subject::{self, Run, Subject};
-use crate::{Linter, fixes};
+use crate::{Kind, Linter, fixes};
 
 /// How many states are visited in the search for a place where a call could begin.
 const MAX_STATES: usize = 1_500;
@@ -75,7 +75,7 @@ fn suppressed(linter: &mut Linter, subjects: &[Subject]) {
                 answer.field()
             );
             let witness = linter.after_reasoning(&subject.wrap(&subject.spell(&plain_instance(subject))));
-            let finding = linter.report("tool-suppressed", tool.pointer() + "/name", message);
+            let finding = linter.report(Kind::ToolSuppressed, tool.pointer() + "/name", message);
             finding.witness = decision.family.map(|_| witness);
             // One copy serves all, since each fix cures every tool.
             finding.fixes = if tool.index == first_tool.index { fixes.clone() } else { Vec::new() };
@@ -125,7 +125,7 @@ fn dead_end(linter: &mut Linter, subject: &Subject) -> bool {
     if is_dead {
         let message = format!("Once the model has begun {}, it can never finish.", subject.describe(""));
         let witness = linter.after_reasoning(&output[..length]);
-        linter.report("dead-end", &subject.pointer, message).witness = Some(witness);
+        linter.report(Kind::DeadEnd, &subject.pointer, message).witness = Some(witness);
     }
     is_dead
 }
@@ -150,7 +150,7 @@ fn empty_call(linter: &mut Linter, subject: &Subject) -> bool {
     );
     let witness = linter.after_reasoning(&format!("{head}{closer}"));
     let pointer = if tool.parameters.is_some() { subject.pointer.clone() } else { tool.pointer() };
-    linter.report("empty-call", pointer, message).witness = Some(witness);
+    linter.report(Kind::EmptyCall, pointer, message).witness = Some(witness);
     true
 }
 
@@ -181,7 +181,7 @@ fn whitespace_loop(linter: &mut Linter, subject: &Subject) {
             .tool
             .filter(|tool| tool.parameters.is_none())
             .map_or(subject.pointer.clone(), |tool| tool.pointer());
-        let finding = linter.report("whitespace-loop", pointer, message);
+        let finding = linter.report(Kind::WhitespaceLoop, pointer, message);
         (finding.witness, finding.fixes) = (Some(witness), fixes);
     }
 }
@@ -197,7 +197,7 @@ fn refused_separator(linter: &mut Linter, subject: &Subject) {
     {
         let message = "After one call, the line break that the model writes before a second is masked.";
         let pointer = if linter.request.get("tool_choice").is_some() { "/tool_choice" } else { "/tools" };
-        linter.report("separator-masked", pointer, message).witness = Some(witness);
+        linter.report(Kind::SeparatorMasked, pointer, message).witness = Some(witness);
     }
 }
 
@@ -209,6 +209,7 @@ fn masked_reasoning(linter: &mut Linter) {
     if automaton.run(automaton.start(), THINK.as_bytes()).is_err() {
         let message =
             "This tokenizer has a `<think>` token, and the grammar masks it, so the model cannot reason first.";
-        linter.report("reasoning-masked", "", message).witness = Some("<think>\nLet me see.\n</think>\n\n".to_owned());
+        linter.report(Kind::ReasoningMasked, "", message).witness =
+            Some("<think>\nLet me see.\n</think>\n\n".to_owned());
     }
 }

@@ -6,8 +6,8 @@ use maskscope_session::text;
 use maskscope_vocab::TokenId;
 use serde_json::Value;
 
-use crate::Linter;
 use crate::subject::{self, Run};
+use crate::{Kind, Linter};
 
 const MAX_OUTPUTS: usize = 100;
 const MAX_PLACES: usize = 400;
@@ -44,7 +44,7 @@ pub(crate) fn triggers(linter: &mut Linter, outputs: &[Output]) {
             let message = format!(
                 "Output {number} has {near}, and the trigger is {trigger}, so what follows is not constrained."
             );
-            linter.report("trigger-missed", "", message).witness = Some(whole);
+            linter.report(Kind::TriggerMissed, "", message).witness = Some(whole);
         }
     }
 }

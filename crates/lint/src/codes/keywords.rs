@@ -2,7 +2,7 @@
 
 use maskscope_grammar::Departure;
 
-use super::Example::{self, Case, Parameters, Property};
+use super::example::Example::{self, Case, Parameters, Property};
 use crate::Severity::{self, Note, Warning};
 
 const VALIDATE: &str = "Validate the arguments before you use them.";
@@ -244,6 +244,6 @@ pub(super) fn advice(departure: Departure) -> (Severity, &'static str, &'static 
             VALIDATE,
             Property("hermes", r#"{"type": "array", "items": {"type": "integer"}, "uniqueItems": true}"#),
         ),
-        _ => (Warning, "The grammar and the schema disagree on some values.", VALIDATE, Example::None),
+        _ => (Warning, "The grammar and the schema disagree on some values.", VALIDATE, Example::Missing),
     }
 }

@@ -1,17 +1,46 @@
 //! The catalogue of codes. Each says what harm it does, gives a case that shows it, and names the cure.
 
+/// Makes [`Kind`] and the catalogue from one list, so that no code can lack its entry.
+macro_rules! codes {
+    ($($variant:ident { $($field:ident: $value:expr,)* })*) => {
+        /// Which [`Code`] a finding has.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum Kind {
+            $($variant,)*
+            /// A schema keyword that XGrammar does not hold as JSON Schema means it.
+            Keyword(maskscope_grammar::Departure),
+        }
+
+        impl Kind {
+            pub(super) const OTHERS: &[Self] = &[$(Self::$variant,)*];
+
+            /// Its entry in the catalogue.
+            pub fn code(self) -> Code {
+                match self {
+                    $(Self::$variant => Code { kind: self, $($field: $value,)* },)*
+                    Self::Keyword(departure) => Code::of(departure),
+                }
+            }
+        }
+    };
+}
+
+mod example;
 mod keywords;
 mod others;
 
 use maskscope_grammar::{Departure, Fate};
-use serde_json::{Value, json};
 
-use super::{Effect, Severity};
+use self::example::Example;
+pub use self::others::Kind;
+use crate::{Effect, Severity};
 
 /// A kind of finding.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Code {
+    pub kind: Kind,
     /// Stable, such as `length-beside-pattern`.
     pub name: &'static str,
     /// A leak becomes [`Effect::Unproven`] where no witness is found.
@@ -25,21 +54,9 @@ pub struct Code {
     example: Example,
 }
 
-/// The least that it takes to get a finding. Tools are strict, and the first text is the parser.
-#[derive(Clone, Copy, Debug)]
-enum Example {
-    /// The schema of a tool's one required property.
-    Property(&'static str, &'static str),
-    Parameters(&'static str, &'static str),
-    /// A whole case.
-    Case(&'static str),
-    /// It turns on the tokenizer, on the request's size, or on a fault that nobody has met yet.
-    None,
-}
-
 impl Code {
     pub fn all() -> impl Iterator<Item = Self> {
-        others::CODES.iter().copied().chain(Departure::ALL.iter().map(|&departure| Self::of(departure)))
+        Kind::OTHERS.iter().copied().chain(Departure::ALL.iter().copied().map(Kind::Keyword)).map(Kind::code)
     }
 
     pub fn named(name: &str) -> Option<Self> {
@@ -56,35 +73,7 @@ impl Code {
     fn of(departure: Departure) -> Self {
         let (severity, harm, cure, example) = keywords::advice(departure);
         let effect = if departure.fate() == Fate::Narrowed { Effect::Block } else { Effect::Leak };
-        Self { name: departure.name(), effect, severity, rule: departure.summary(), harm, cure, example }
-    }
-
-    /// A case that gets this finding.
-    pub fn example(&self) -> Option<Value> {
-        let parse = |text| serde_json::from_str::<Value>(text).ok();
-        let (parser, parameters) = match self.example {
-            Example::None => return None,
-            Example::Case(case) => return parse(case),
-            Example::Parameters(parser, parameters) => (parser, parse(parameters)?),
-            Example::Property(parser, schema) => {
-                (parser, json!({"type": "object", "properties": {"value": parse(schema)?}, "required": ["value"]}))
-            }
-        };
-        let tool = json!({"type": "function", "function": {"name": "run", "strict": true, "parameters": parameters}});
-        Some(json!({"request": {"tools": [tool]}, "server": {"tool_call_parser": parser}}))
-    }
-
-    /// What the example is, and the part of it that matters.
-    pub(super) fn excerpt(&self) -> Option<(String, &'static str)> {
-        match self.example {
-            Example::Property(parser, schema) => {
-                Some((format!("A property of a strict tool, under `{parser}`"), schema))
-            }
-            Example::Parameters(parser, schema) => {
-                Some((format!("A strict tool's parameters, under `{parser}`"), schema))
-            }
-            Example::Case(case) => Some(("A case".to_owned(), case)),
-            Example::None => None,
-        }
+        let kind = Kind::Keyword(departure);
+        Self { kind, name: departure.name(), effect, severity, rule: departure.summary(), harm, cure, example }
     }
 }

@@ -1,12 +1,13 @@
 //! The codes that are not about one keyword's fate.
 
 use super::Code;
-use super::Example::{self, Case, Parameters, Property};
+use super::example::Example::{Built, Case, Parameters, Property, WithTokens};
+use super::example::{many_optional_keys, many_properties};
 use crate::Effect;
 use crate::Severity::{Error, Note, Warning};
 
-pub(super) static CODES: [Code; 32] = [
-    Code {
+codes! {
+    RequestRefused {
         name: "request-refused",
         effect: Effect::Error,
         severity: Error,
@@ -14,8 +15,8 @@ pub(super) static CODES: [Code; 32] = [
         harm: "The client gets status 400.",
         cure: "Correct the field or the flag that the message names.",
         example: Case(r#"{"request": {"tool_choice": "required"}}"#),
-    },
-    Code {
+    }
+    Uncompilable {
         name: "uncompilable",
         effect: Effect::Error,
         severity: Error,
@@ -23,8 +24,8 @@ pub(super) static CODES: [Code; 32] = [
         harm: "The client gets status 400, or an error event in a stream, with a message that hides the cause.",
         cure: "Rewrite the keyword, or leave that one tool without `strict`.",
         example: Property("hermes", r#"{"type": "string", "pattern": "^\\b[a-z]+$"}"#),
-    },
-    Code {
+    }
+    ToolSuppressed {
         name: "tool-suppressed",
         effect: Effect::Suppressed,
         severity: Error,
@@ -37,8 +38,8 @@ pub(super) static CODES: [Code; 32] = [
              "response_format": {"type": "json_object"}},
  "server": {"tool_call_parser": "hermes"}}"#,
         ),
-    },
-    Code {
+    }
+    NoGrammar {
         name: "no-grammar",
         effect: Effect::Unconstrained,
         severity: Warning,
@@ -49,8 +50,8 @@ pub(super) static CODES: [Code; 32] = [
             r#"{"request": {"tools": [{"type": "function", "function": {"name": "search"}}]},
  "server": {"tool_call_parser": "hermes"}}"#,
         ),
-    },
-    Code {
+    }
+    FreeArguments {
         name: "free-arguments",
         effect: Effect::Leak,
         severity: Warning,
@@ -62,8 +63,8 @@ pub(super) static CODES: [Code; 32] = [
                "parameters": {"type": "object", "properties": {"query": {}}, "required": ["query"]}}}]},
  "server": {"tool_call_parser": "hermes"}}"#,
         ),
-    },
-    Code {
+    }
+    OutlinedArguments {
         name: "outlined-arguments",
         effect: Effect::Leak,
         severity: Warning,
@@ -75,8 +76,8 @@ pub(super) static CODES: [Code; 32] = [
                "parameters": {"type": "object", "properties": {"query": {}}, "required": ["query"]}}}]},
  "server": {"tool_call_parser": "glm47"}}"#,
         ),
-    },
-    Code {
+    }
+    UnlistedLeak {
         name: "unlisted-leak",
         effect: Effect::Leak,
         severity: Warning,
@@ -87,8 +88,8 @@ pub(super) static CODES: [Code; 32] = [
             "qwen3_coder",
             r#"{"type": "object", "properties": {"days": {"type": "integer"}}, "additionalProperties": true}"#,
         ),
-    },
-    Code {
+    }
+    AmbiguousValue {
         name: "ambiguous-value",
         effect: Effect::Leak,
         severity: Note,
@@ -96,17 +97,17 @@ pub(super) static CODES: [Code; 32] = [
         harm: "Whether `7` is a string or a forbidden number is up to the parser.",
         cure: "Give the property a single type, and leave it optional instead of nullable.",
         example: Property("qwen3_coder", r#"{"type": ["string", "null"]}"#),
-    },
-    Code {
+    }
+    UnlistedBlock {
         name: "unlisted-block",
         effect: Effect::Block,
         severity: Warning,
         rule: "The search found this output; no known rule of XGrammar's explains it.",
         harm: "The model is steered away from a valid value.",
         cure: "Step through the witness to see which piece refuses it, and simplify that keyword.",
-        example: Example::None,
-    },
-    Code {
+        example: Property("hermes", r#"{"type": "number", "minimum": 1e20}"#),
+    }
+    SeparatorMasked {
         name: "separator-masked",
         effect: Effect::Block,
         severity: Note,
@@ -117,8 +118,8 @@ pub(super) static CODES: [Code; 32] = [
             r#"{"request": {"tools": [{"type": "function", "function": {"name": "ping"}}], "tool_choice": "required"},
  "server": {"tool_call_parser": "hermes"}}"#,
         ),
-    },
-    Code {
+    }
+    TypeLost {
         name: "type-lost",
         effect: Effect::Parser,
         severity: Warning,
@@ -130,8 +131,8 @@ pub(super) static CODES: [Code; 32] = [
             r##"{"type": "object", "properties": {"span": {"$ref": "#/$defs/Span"}},
  "$defs": {"Span": {"type": "object", "properties": {"days": {"type": "integer"}}}}}"##,
         ),
-    },
-    Code {
+    }
+    NameCut {
         name: "name-cut",
         effect: Effect::Parser,
         severity: Warning,
@@ -142,8 +143,8 @@ pub(super) static CODES: [Code; 32] = [
             r#"{"request": {"tools": [{"type": "function", "function": {"name": "crm:sync", "strict": true}}]},
  "server": {"tool_call_parser": "kimi_k2"}}"#,
         ),
-    },
-    Code {
+    }
+    TriggerMissed {
         name: "trigger-missed",
         effect: Effect::Parser,
         severity: Warning,
@@ -155,8 +156,8 @@ pub(super) static CODES: [Code; 32] = [
  "server": {"tool_call_parser": "qwen3_coder"},
  "outputs": [{"text": "<tool_call><function=pong>\n</function>\n</tool_call>"}]}"#,
         ),
-    },
-    Code {
+    }
+    EmptyCall {
         name: "empty-call",
         effect: Effect::Loop,
         severity: Warning,
@@ -164,8 +165,8 @@ pub(super) static CODES: [Code; 32] = [
         harm: "The closing tag is masked where the model expects it, and it may write whitespace to the token limit.",
         cure: "Give the tool one required parameter, or set `max_tokens` low enough to notice.",
         example: Parameters("qwen3_coder", r#"{"type": "object", "properties": {}}"#),
-    },
-    Code {
+    }
+    DeadEnd {
         name: "dead-end",
         effect: Effect::Loop,
         severity: Error,
@@ -176,8 +177,8 @@ pub(super) static CODES: [Code; 32] = [
             "hermes",
             r##"{"type": "object", "properties": {"next": {"$ref": "#"}}, "required": ["next"]}"##,
         ),
-    },
-    Code {
+    }
+    WhitespaceLoop {
         name: "whitespace-loop",
         effect: Effect::Loop,
         severity: Note,
@@ -185,8 +186,8 @@ pub(super) static CODES: [Code; 32] = [
         harm: "A model whose preferred token is masked may take whitespace instead, again and again.",
         cure: "Set `max_tokens`, and describe the format in the prompt. For plain JSON, use `disable_any_whitespace`.",
         example: Case(r#"{"request": {"response_format": {"type": "json_object"}}}"#),
-    },
-    Code {
+    }
+    SlowPattern {
         name: "slow-pattern",
         effect: Effect::Cost,
         severity: Warning,
@@ -194,8 +195,8 @@ pub(super) static CODES: [Code; 32] = [
         harm: "Compiling takes seconds, or each token of the string takes tens of milliseconds.",
         cure: "Use `+` or `*` in the pattern, and check the length yourself.",
         example: Property("hermes", r#"{"type": "string", "pattern": "^.{1,200}$"}"#),
-    },
-    Code {
+    }
+    SlowLength {
         name: "slow-length",
         effect: Effect::Cost,
         severity: Warning,
@@ -203,17 +204,17 @@ pub(super) static CODES: [Code; 32] = [
         harm: "The first request with this schema waits seconds for its grammar.",
         cure: "Remove the bound, and check the length yourself.",
         example: Property("qwen3_coder", r#"{"type": "string", "maxLength": 500}"#),
-    },
-    Code {
+    }
+    SlowObject {
         name: "slow-object",
         effect: Effect::Cost,
         severity: Warning,
         rule: "Any later key may follow an optional property, so the work grows with the square of their number.",
         harm: "The first request with this schema waits seconds for its grammar.",
         cure: "Group the properties into nested objects, or split the tool.",
-        example: Example::None,
-    },
-    Code {
+        example: Built("A strict tool with 150 optional properties, under `hermes`", many_optional_keys),
+    }
+    InvalidSchema {
         name: "invalid-schema",
         effect: Effect::Advice,
         severity: Warning,
@@ -221,8 +222,8 @@ pub(super) static CODES: [Code; 32] = [
         harm: "The keyword does not do what was meant, and no witness can be checked against this schema.",
         cure: "Correct the keyword, or name the schema's draft in `$schema`.",
         example: Property("hermes", r#"{"type": "string", "required": true}"#),
-    },
-    Code {
+    }
+    NullNotAllowed {
         name: "null-not-allowed",
         effect: Effect::Advice,
         severity: Warning,
@@ -230,8 +231,8 @@ pub(super) static CODES: [Code; 32] = [
         harm: "A model that has no value to give must make one up.",
         cure: "List null in `type`, and in the `enum` if there is one.",
         example: Property("hermes", r#"{"type": ["string", "null"], "enum": ["up", "down"]}"#),
-    },
-    Code {
+    }
+    GuidedIgnored {
         name: "guided-ignored",
         effect: Effect::Advice,
         severity: Warning,
@@ -239,8 +240,8 @@ pub(super) static CODES: [Code; 32] = [
         harm: "The output is not constrained, and only the server's log says so.",
         cure: "Use `structured_outputs`.",
         example: Case(r#"{"request": {"guided_choice": ["red", "green"]}}"#),
-    },
-    Code {
+    }
+    FormatDropped {
         name: "format-dropped",
         effect: Effect::Advice,
         severity: Warning,
@@ -252,8 +253,8 @@ pub(super) static CODES: [Code; 32] = [
              "response_format": {"type": "json_object"}},
  "server": {"tool_call_parser": "kimi_k2"}}"#,
         ),
-    },
-    Code {
+    }
+    SettingIgnored {
         name: "setting-ignored",
         effect: Effect::Advice,
         severity: Warning,
@@ -261,8 +262,8 @@ pub(super) static CODES: [Code; 32] = [
         harm: "The grammar is not the one that was asked for.",
         cure: "Move the setting to where it is read, or drop it.",
         example: Case(r#"{"request": {"structured_outputs": {"json_object": true, "disable_any_whitespace": true}}}"#),
-    },
-    Code {
+    }
+    DuplicateTool {
         name: "duplicate-tool",
         effect: Effect::Advice,
         severity: Warning,
@@ -273,8 +274,8 @@ pub(super) static CODES: [Code; 32] = [
             r#"{"request": {"tools": [{"function": {"name": "ping"}}, {"function": {"name": "ping"}}]},
  "server": {"tool_call_parser": "hermes"}}"#,
         ),
-    },
-    Code {
+    }
+    OtherBackend {
         name: "other-backend",
         effect: Effect::Advice,
         severity: Note,
@@ -282,8 +283,8 @@ pub(super) static CODES: [Code; 32] = [
         harm: "Whitespace, key order and speed differ from XGrammar's. Lint seeks no leaks or blocks in other backends.",
         cure: "To stay on XGrammar, remove the keyword that the message names.",
         example: Case(r#"{"request": {"structured_outputs": {"json": {"type": "integer", "multipleOf": 5}}}}"#),
-    },
-    Code {
+    }
+    MarkerInString {
         name: "marker-in-string",
         effect: Effect::Advice,
         severity: Note,
@@ -291,26 +292,30 @@ pub(super) static CODES: [Code; 32] = [
         harm: "Text that quotes tool-call markup, as code and documentation may, breaks the call.",
         cure: "Where that can happen, have the model escape or encode the text.",
         example: Property("hermes", r#"{"type": "string"}"#),
-    },
-    Code {
+    }
+    ReasoningMasked {
         name: "reasoning-masked",
         effect: Effect::Advice,
         severity: Note,
         rule: "Without a reasoning parser, the grammar binds from the first token.",
         harm: "A reasoning model must answer without reasoning, and often answers worse.",
         cure: "If the model reasons, start vLLM with its `--reasoning-parser`.",
-        example: Example::None,
-    },
-    Code {
+        example: WithTokens(&["<think>"], r#"{"request": {"response_format": {"type": "json_object"}}}"#),
+    }
+    MarkerSplit {
         name: "marker-split",
         effect: Effect::Advice,
         severity: Note,
         rule: "A model writes its family's markers as single tokens.",
         harm: "The tokenizer or the parser is probably another model's, so the masks shown are not the server's.",
         cure: "Choose the model's own tokenizer, and the parser that its model card names.",
-        example: Example::None,
-    },
-    Code {
+        example: WithTokens(
+            &["<|tool_call_begin|>"],
+            r#"{"request": {"tools": [{"type": "function", "function": {"name": "ping", "strict": true}}]},
+ "server": {"tool_call_parser": "hermes"}}"#,
+        ),
+    }
+    FamilyReport {
         name: "family-report",
         effect: Effect::Advice,
         severity: Note,
@@ -318,8 +323,8 @@ pub(super) static CODES: [Code; 32] = [
         harm: "A grammar that fits a model badly can lower the quality of its calls.",
         cure: "Compare runs with and without constraints on your own prompts, with `maskscope eval`.",
         example: Property("kimi_k2", r#"{"type": "boolean"}"#),
-    },
-    Code {
+    }
+    NotModelled {
         name: "not-modelled",
         effect: Effect::Advice,
         severity: Note,
@@ -330,14 +335,14 @@ pub(super) static CODES: [Code; 32] = [
             r#"{"request": {"tools": [{"type": "function", "function": {"name": "ping"}}]},
  "server": {"tool_call_parser": "mistral"}}"#,
         ),
-    },
-    Code {
+    }
+    SearchCutShort {
         name: "search-cut-short",
         effect: Effect::Advice,
         severity: Note,
         rule: "The search has a fixed number of trials, which all of a request's schemas share.",
         harm: "Some blocks may be missing, and some leaks may be listed as unproven.",
         cure: "Lint fewer tools at a time.",
-        example: Example::None,
-    },
-];
+        example: Built("A strict tool with 301 optional properties, under `hermes`", many_properties),
+    }
+}

@@ -2,7 +2,7 @@
 
 mod rewrite;
 
-use maskscope_case::Edit;
+use maskscope_case::{Edit, EditError};
 use maskscope_serving::{Cause, Constraint, Decision, Enforcement, Reason, StrictLevel, Tool, ToolChoice};
 use maskscope_session::text;
 use serde_json::{Value, json};
@@ -11,17 +11,36 @@ pub(super) use self::rewrite::{allow_null, for_departure, name_types, remove};
 use super::{Fix, Linter, Setting};
 
 impl Fix {
-    fn edits(title: impl Into<String>, edits: Vec<Edit>) -> Self {
+    /// A change to the request that keeps its meaning.
+    pub fn edits(title: impl Into<String>, edits: Vec<Edit>) -> Self {
         Self { title: title.into(), edits, settings: Vec::new(), changes_meaning: false }
     }
 
-    fn settings<const N: usize>(title: &str, settings: [(&str, Value); N]) -> Self {
-        let settings = settings.map(|(pointer, value)| Setting { pointer: pointer.to_owned(), value });
-        Self { settings: settings.into(), ..Self::edits(title, Vec::new()) }
+    /// New values for the server's settings, each at a JSON Pointer. Null restores the default.
+    pub fn settings<'a>(title: impl Into<String>, settings: impl IntoIterator<Item = (&'a str, Value)>) -> Self {
+        let settings = settings.into_iter().map(|(pointer, value)| Setting { pointer: pointer.to_owned(), value });
+        Self { settings: settings.collect(), ..Self::edits(title, Vec::new()) }
     }
 
-    fn changing_meaning(self) -> Self {
+    #[must_use]
+    pub fn changing_meaning(self) -> Self {
         Self { changes_meaning: true, ..self }
+    }
+
+    /// Makes the change to a case's fields, without asking whether it does harm. On an error they are half changed.
+    pub fn apply_to(&self, request: &mut Value, server: &mut Value) -> Result<(), EditError> {
+        self.edits.iter().try_for_each(|edit| edit.apply_to(request))?;
+        for Setting { pointer, value } in &self.settings {
+            if server.is_null() {
+                *server = json!({});
+            }
+            match (value, server.pointer(pointer)) {
+                (Value::Null, None) => {}
+                (Value::Null, Some(_)) => Edit::Remove { pointer: pointer.clone() }.apply_to(server)?,
+                _ => set(pointer, value.clone()).apply_to(server)?,
+            }
+        }
+        Ok(())
     }
 
     /// Whether it may be applied without asking: it edits only the request, which then means what it did.

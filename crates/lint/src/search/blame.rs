@@ -10,7 +10,7 @@ use super::candidates::{Aim, Spelling};
 use super::site::Site;
 use super::{RAW, Search, Trial, Visit};
 use crate::subject::{Run, Subject};
-use crate::{Effect, Severity, fixes};
+use crate::{Effect, Kind, Severity, fixes};
 
 const MAX_SHOWN: usize = 70;
 const MAX_UNLISTED: usize = 2;
@@ -83,14 +83,14 @@ impl Search<'_, '_> {
         let broken = broken.or(site.map(|site| &site.pointer)).cloned().unwrap_or_default();
         let (code, inner, reported_at) = match (cause, subject.enforcement) {
             (Some(index), _) if self.is_shown(index) => return,
-            (Some(index), _) => (subject.departures[index].1.name(), subject.departures[index].0.clone(), None),
-            (None, Enforcement::Free) => ("free-arguments", broken, Some(String::new())),
-            (None, Enforcement::Shallow) => ("outlined-arguments", broken, Some(String::new())),
-            (None, _) if self.is_bare_string(trial) => ("ambiguous-value", broken, Some("/".to_owned())),
+            (Some(index), _) => (Kind::Keyword(subject.departures[index].1), subject.departures[index].0.clone(), None),
+            (None, Enforcement::Free) => (Kind::FreeArguments, broken, Some(String::new())),
+            (None, Enforcement::Shallow) => (Kind::OutlinedArguments, broken, Some(String::new())),
+            (None, _) if self.is_bare_string(trial) => (Kind::AmbiguousValue, broken, Some("/".to_owned())),
             (None, _) if self.has_leak && self.may_lie_deeper(&trial.violations) => return,
             // One unknown cause can show at every property, and a few of them make the point.
             (None, _) if self.reported.len() >= MAX_UNLISTED => return,
-            (None, _) => ("unlisted-leak", broken.clone(), Some(owner(&broken).to_owned())),
+            (None, _) => (Kind::UnlistedLeak, broken.clone(), Some(owner(&broken).to_owned())),
         };
         let key = reported_at.map(|inner| (Effect::Leak, inner));
         if key.as_ref().is_some_and(|key| self.reported.contains(key)) {
@@ -103,8 +103,8 @@ impl Search<'_, '_> {
 
         let passes = what_passes(trial);
         let (pointer, message, fixes) = match (subject.tool, code) {
-            (Some(tool), "free-arguments" | "outlined-arguments") => {
-                let extent = if code == "free-arguments" { "not enforced" } else { "enforced only in outline" };
+            (Some(tool), Kind::FreeArguments | Kind::OutlinedArguments) => {
+                let extent = if code == Kind::FreeArguments { "not enforced" } else { "enforced only in outline" };
                 let message = format!("The schema of {} is {extent}, so {passes}.", text::quote(&tool.name));
                 (
                     if tool.held_strict { subject.locate(&inner) } else { tool.pointer() },
@@ -117,7 +117,7 @@ impl Search<'_, '_> {
                     _ if direct != cause => {
                         format!("{} lets the text run past its closing tag, so", keyword_of(subject, &inner))
                     }
-                    Some(_) if code != "ambiguous-value" => {
+                    Some(_) if code != Kind::AmbiguousValue => {
                         format!("{} is not enforced, so", keyword_of(subject, &inner))
                     }
                     _ => format!("For {},", subject.describe(&inner)),
@@ -236,8 +236,8 @@ impl Search<'_, '_> {
         }
         let Some(witness) = self.linter.confirm(subject, &trial.output, false) else { return };
         let (code, inner) = match cause {
-            Some(index) => (subject.departures[index].1.name(), subject.departures[index].0.as_str()),
-            None => ("unlisted-block", site.pointer.as_str()),
+            Some(index) => (Kind::Keyword(subject.departures[index].1), subject.departures[index].0.as_str()),
+            None => (Kind::UnlistedBlock, site.pointer.as_str()),
         };
         self.proven.extend(cause);
         self.reported.extend(cause.is_none().then_some(key));
@@ -255,8 +255,10 @@ impl Search<'_, '_> {
             site.depth() > 0
                 && site.schema.get(keyword).is_none_or(|inner| inner.as_object().is_some_and(|it| it.is_empty()))
         };
-        if (code == "closed-object" && is_sealed("properties") && site.schema.get("patternProperties").is_none())
-            || (code == "closed-array" && is_sealed("prefixItems") && is_sealed("items"))
+        if (code == Kind::Keyword(Departure::ClosedObject)
+            && is_sealed("properties")
+            && site.schema.get("patternProperties").is_none())
+            || (code == Kind::Keyword(Departure::ClosedArray) && is_sealed("prefixItems") && is_sealed("items"))
         {
             finding.severity = Severity::Warning;
         }

@@ -27,7 +27,7 @@ pub(super) use self::pattern::Pattern;
 pub(super) use self::shape::target;
 use self::site::Site;
 use super::subject::{self, Run, Subject};
-use super::{Effect, Linter, Severity};
+use super::{Effect, Kind, Linter, Severity};
 
 /// The trials for a whole request. One that writes a long output counts for more.
 const TRIALS: usize = 24_000;
@@ -76,7 +76,7 @@ pub(super) fn run(linter: &mut Linter, subjects: &[Subject], strays: &[(String, 
     }
     if unfinished > 0 {
         let schemas = text::count(unfinished as u64, "schema");
-        linter.report("search-cut-short", "", format!("The search for witnesses ran out of trials in {schemas}."));
+        linter.report(Kind::SearchCutShort, "", format!("The search for witnesses ran out of trials in {schemas}."));
     }
     for (pointer, departure) in strays.iter().filter(|(_, departure)| departure.fate() == Fate::Ignored) {
         let keyword = pointer::steps(pointer).next_back().unwrap_or_default();
@@ -106,7 +106,7 @@ fn report_unproven(linter: &mut Linter, subject: &Subject, proven: &FxHashSet<us
 }
 
 fn unproven(linter: &mut Linter, departure: Departure, pointer: String, message: String) {
-    let finding = linter.report(departure.name(), pointer, message);
+    let finding = linter.report(Kind::Keyword(departure), pointer, message);
     (finding.effect, finding.severity) = (Effect::Unproven, Severity::Note);
 }
 
