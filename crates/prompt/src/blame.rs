@@ -1,5 +1,6 @@
 //! Traces a template's error to a part of the request, by rendering the request with parts left out.
 
+use maskscope_schema::pointer;
 use serde_json::Value;
 
 use crate::template::list;
@@ -13,7 +14,7 @@ pub(crate) fn locate(template: &Template<'_>, request: &Value, failure: Failure)
     let persists = |outcome: Result<String, Failure>| outcome.is_err_and(|other| other.message == failure.message);
 
     let kwargs = request["chat_template_kwargs"].as_object().into_iter().flat_map(|kwargs| kwargs.keys());
-    let kwargs = kwargs.map(|name| (name.as_str(), format!("/chat_template_kwargs/{}", step(name))));
+    let kwargs = kwargs.map(|name| (name.as_str(), pointer::join("/chat_template_kwargs", name)));
     let effort = request.get("reasoning_effort").map(|_| ("reasoning_effort", "/reasoning_effort".to_owned()));
     if let Some((_, pointer)) = kwargs.chain(effort).find(|(name, _)| !persists(template.render_without(name, request)))
     {
@@ -33,9 +34,4 @@ pub(crate) fn locate(template: &Template<'_>, request: &Value, failure: Failure)
 /// The index of the item with which a growing list starts to fail. The whole list does.
 fn first_to_fail(len: usize, fails: impl Fn(usize) -> bool) -> usize {
     (1..len).collect::<Vec<_>>().partition_point(|&count| !fails(count))
-}
-
-/// A key as one step of a JSON Pointer.
-pub(crate) fn step(key: &str) -> String {
-    key.replace('~', "~0").replace('/', "~1")
 }

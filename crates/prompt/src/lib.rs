@@ -3,28 +3,28 @@
 //! The crate reads no file and no clock, and all rendering for one [`Template`] shares one budget.
 //!
 //! ```
-//! use maskscope_prompt::{Settings, Template};
+//! use maskscope_prompt::Template;
+//! use maskscope_serving::Target;
 //! use serde_json::json;
 //!
 //! let source = "{% for m in messages %}[{{ m.role }}] {{ m.content }}\n{% endfor %}[assistant]";
-//! let settings: Settings = serde_json::from_value(json!({"chat_template": source})).unwrap();
+//! let target = Target::read(&json!({"chat_template": source})).unwrap();
 //! let request = json!({"messages": [{"role": "user", "content": "Hello"}]});
 //!
-//! let prompt = Template::new(&request, &settings, None).unwrap().prompt(&request).unwrap();
+//! let prompt = Template::new(&request, &target, None, 0).unwrap().prompt(&request).unwrap();
 //! assert_eq!(prompt.text, "[user] Hello\n[assistant]");
 //! assert_eq!((&prompt.text[prompt.spans[0].bytes.clone()], &*prompt.spans[0].pointer), ("Hello", "/messages/0"));
 //! ```
 
 mod blame;
+mod choice;
 mod conversation;
 mod jinja;
 mod losses;
-mod settings;
 mod spans;
 mod template;
 mod view;
 
-pub use settings::{ContentFormat, Settings};
 pub use template::Template;
 pub use view::{Failure, FailureKind, Loss, LossKind, Prompt, Span, SpanKind};
 

@@ -129,7 +129,7 @@ fn subschemas<'a>(keyword: &str, value: &'a Value) -> Vec<(String, &'a Value)> {
     match value {
         Value::Array(items) => items.iter().enumerate().map(|(index, item)| (format!("/{index}"), item)).collect(),
         Value::Object(members) if keyword != "items" => {
-            members.iter().map(|(name, schema)| (format!("/{}", crate::blame::step(name)), schema)).collect()
+            members.iter().map(|(name, schema)| (maskscope_schema::pointer::join("", name), schema)).collect()
         }
         _ => vec![(String::new(), value)],
     }

@@ -1,11 +1,12 @@
 //! A compiled template, and the questions that it answers.
 
+use maskscope_serving::{ContentFormat, Target, Version};
 use maskscope_vocab::{Chat, Vocabulary};
 use serde_json::{Map, Value, json};
 
 use crate::conversation::{self, Shape};
 use crate::jinja::Jinja;
-use crate::{ContentFormat, Failure, FailureKind, Prompt, Settings, blame, losses, spans};
+use crate::{Failure, FailureKind, Prompt, blame, choice, losses, spans};
 
 /// Transformers finds where a message that is to be continued ends by this text, which a template may trim.
 const CONTINUE_TAG: &str = "CONTINUE_FINAL_MESSAGE_TAG ";
@@ -16,27 +17,41 @@ pub struct Template<'a> {
     shape: Shape,
     variables: Map<String, Value>,
     hides_tools: bool,
+    release: Version,
     pub(crate) vocabulary: Option<&'a Vocabulary>,
 }
 
 impl<'a> Template<'a> {
-    /// Picks and compiles the template. `vocabulary` is the model's own, if it is at hand.
-    pub fn new(request: &Value, settings: &Settings, vocabulary: Option<&'a Vocabulary>) -> Result<Self, Failure> {
+    /// Picks and compiles the template. `vocabulary` is the model's own, if it is at hand. `now` is the
+    /// server's local time in seconds since 1970, for templates that print the date.
+    pub fn new(
+        request: &Value,
+        target: &Target,
+        vocabulary: Option<&'a Vocabulary>,
+        now: i64,
+    ) -> Result<Self, Failure> {
         let no_files = Chat::default();
         let chat = vocabulary.map_or(&no_files, Vocabulary::chat);
         let hides_tools =
-            settings.exclude_tools_when_tool_choice_none == Some(true) && request["tool_choice"] == "none";
-        let source = settings.source(request, chat, !hides_tools && !list(&request["tools"]).is_empty())?;
-        let jinja = Jinja::compile(source, settings.now)?;
-        let takes_parts = match settings.chat_template_content_format {
+            target.flags.exclude_tools_when_tool_choice_none == Some(true) && request["tool_choice"] == "none";
+        let source = choice::source(target, request, chat, !hides_tools && !list(&request["tools"]).is_empty())?;
+        let jinja = Jinja::compile(source, now)?;
+        let takes_parts = match target.flags.chat_template_content_format {
             None | Some(ContentFormat::Auto) => jinja.loops_over_content(),
             Some(format) => format == ContentFormat::Openai,
         };
         let knows_developer = source.contains("'developer'") || source.contains("\"developer\"");
         let mut variables = Map::from_iter([("documents".to_owned(), Value::Null)]);
         variables.extend(chat.named_tokens.iter().map(|(role, text)| (role.clone(), text.as_str().into())));
-        variables.extend(settings.variables(request)?);
-        Ok(Self { jinja, shape: Shape { takes_parts, knows_developer }, variables, hides_tools, vocabulary })
+        variables.extend(choice::variables(target, request)?);
+        Ok(Self {
+            jinja,
+            shape: Shape { takes_parts, knows_developer },
+            variables,
+            hides_tools,
+            release: target.release,
+            vocabulary,
+        })
     }
 
     /// The prompt of `request`, with its tokens, its spans and what it lost.
@@ -49,6 +64,9 @@ impl<'a> Template<'a> {
             spans::count_tokens(&mut spans, &text, token_ids, vocabulary);
         }
         let losses = losses::find(self, request, &missing);
+        if self.release != Version::LATEST {
+            notes.push(format!("Messages are prepared as in vLLM {}. {} may differ.", Version::LATEST, self.release));
+        }
         if self.jinja.mentions("strftime_now") {
             notes.push("The template prints the date, which is the server's own.".to_owned());
         }

@@ -1,0 +1,67 @@
+//! The entry point: one case, diagnosed.
+
+use maskscope_analysis::{Backend, Error, Guidance, Tokenizer};
+use maskscope_case::Case;
+
+use crate::run::{Run, Tools};
+use crate::{Diagnosis, Mark, PromptView, Stages, output, prompt, request};
+
+/// A request, the server that got it, and whatever came of it.
+#[derive(Clone, Copy)]
+pub struct Incident<'a> {
+    case: &'a Case,
+    tools: Tools<'a>,
+}
+
+impl<'a> Incident<'a> {
+    /// `tokenizer` also supplies the chat template, unless the case's `server` has one.
+    pub fn new(case: &'a Case, tokenizer: &'a Tokenizer) -> Self {
+        Self { case, tools: Tools { tokenizer, guidance: None, now: 0 } }
+    }
+
+    /// With llguidance at hand, for the requests that vLLM gives to it.
+    #[must_use]
+    pub fn with_guidance(self, guidance: &'a dyn Guidance) -> Self {
+        Self { tools: Tools { guidance: Some(guidance), ..self.tools }, ..self }
+    }
+
+    /// Sets the date that templates print, in seconds since 1970.
+    #[must_use]
+    pub fn at_time(self, now: i64) -> Self {
+        Self { tools: Tools { now, ..self.tools }, ..self }
+    }
+
+    /// The prompt stage alone.
+    pub fn prompt(&self) -> Result<PromptView, Error> {
+        Ok(prompt::view(&self.run()?))
+    }
+
+    /// The causes, for the request and for each output. It fails only for a case that cannot be run at all.
+    pub fn diagnose(&self) -> Result<Diagnosis, Error> {
+        let mut run = self.run()?;
+        let observations = self.case.observations();
+        let prompt = prompt::view(&run);
+        let causes = request::causes(&mut run, &prompt, &observations);
+        let overview = run.session.overview();
+        let stages = Stages {
+            request: Mark::known(!matches!(overview.backend, Backend::NotModelled | Backend::Error)),
+            prompt: Mark::known(prompt.prompt.is_some()),
+            masks: Mark::known(overview.has_masks),
+            reply: Mark::Unknown,
+        };
+        let stages = stages.blaming(&causes);
+        let notes = request::notes(&run, &prompt, &observations);
+        let known = output::Known { causes: &causes, stages, prompt: &prompt };
+        let outputs =
+            observations.iter().map(|seen| output::diagnose(&mut run, seen, &known)).collect::<Result<_, _>>()?;
+        Ok(Diagnosis { causes, outputs, stages, notes })
+    }
+
+    fn run(&self) -> Result<Run<'a>, Error> {
+        let mut server = self.case.server.clone();
+        if let Some(settings) = server.as_object_mut() {
+            settings.entry("route").or_insert(self.case.route.name().into());
+        }
+        Run::new(self.case.request.clone(), server, self.tools)
+    }
+}

@@ -1,0 +1,191 @@
+//! What the model wrote wrongly, and what the masks did about it; and a sound call that they block.
+
+use maskscope_analysis::lint::{Effect, Finding};
+use maskscope_analysis::{Gate, Verdict};
+use maskscope_reply::{Blame, Harm, Mode, Rule};
+use maskscope_schema::pointer;
+use maskscope_serving::{Enforcement, ToolChoice};
+
+use super::scene::Scene;
+use crate::cause::{ending, excerpt};
+use crate::run::Run;
+use crate::{Cause, Circumstances, Sign, Stage, Symptom, remedy};
+
+/// How many faults of one output are explained.
+const MAX_SIGNS: usize = 5;
+
+/// The parsers' rules for which the reply has a symptom of its own.
+const WITH_SYMPTOM: [Rule; 3] = [Rule::UnknownTool, Rule::ArgumentsNotJson, Rule::NoCall];
+
+pub(super) fn causes(run: &mut Run<'_>, scene: &Scene) -> Vec<Cause> {
+    let signs = &scene.examination.signs;
+    let strikes = scene.strikes.iter().filter(|(strike, mode)| {
+        let is_new = !WITH_SYMPTOM.contains(&strike.rule) && scene.sign(Symptom::MalformedJson).is_none();
+        strike.blame == Blame::Model
+            && strike.harm != Harm::None
+            && *mode != Mode::Streamed
+            && is_new
+            && (!scene.is_rebuilt || !signs.is_empty())
+    });
+    let mut causes: Vec<_> =
+        strikes.map(|(strike, mode)| weigh(run, scene, Cause::of_strike(strike, *mode), None)).collect();
+    let is_explained = !causes.is_empty() && scene.reply.calls.is_empty();
+    causes.extend(signs.iter().filter(|_| !is_explained).take(MAX_SIGNS).map(|sign| of_sign(run, scene, sign)));
+    if causes.is_empty() && scene.response.is_none() {
+        causes.extend(blocked(run, scene));
+    }
+    causes
+}
+
+/// The faults of an output that was cut off, but for those that its lost end might have mended.
+pub(super) fn before_the_end(run: &mut Run<'_>, scene: &Scene) -> Vec<Cause> {
+    let is_settled = |sign: &&Sign| match sign.symptom {
+        Symptom::MarkupInValue => true,
+        Symptom::RepeatedCall => false,
+        _ => sign.call.is_some_and(|call| call + 1 < scene.reply.calls.len()),
+    };
+    scene.examination.signs.iter().filter(is_settled).take(MAX_SIGNS).map(|sign| of_sign(run, scene, sign)).collect()
+}
+
+pub(super) fn of_sign(run: &mut Run<'_>, scene: &Scene, sign: &Sign) -> Cause {
+    let known = Circumstances { has_tools: !run.decision().tools.is_empty(), ..Default::default() };
+    let mut cause = Cause::of_symptom(Stage::Model, sign.symptom, &sign.detail, &known).at(sign.pointer.as_ref());
+    let call = sign.call.map(|index| &scene.reply.calls[index]);
+    cause.evidence.extend(match (sign.symptom, call) {
+        (Symptom::MalformedJson, Some(call)) => Some(broken_json(&call.arguments)),
+        (Symptom::UnknownTool, _) | (_, None) => None,
+        (_, Some(call)) => Some(format!("The client gets `{}`.", excerpt(&call.arguments))),
+    });
+    let read = run.decision().read(&scene.text);
+    cause.span =
+        read.calls.get(sign.call.unwrap_or(0)).map(|call| call.span.clone()).or(read.answer.map(|(span, _)| span));
+    let is_forced = matches!(run.decision().tool_choice, ToolChoice::Required | ToolChoice::Named(_));
+    match sign.symptom {
+        Symptom::MarkupInValue => {
+            cause.because(["The grammar, strict or not, and the parser both take it as the value's text."])
+        }
+        Symptom::NoCall | Symptom::WrongTool
+            if is_forced
+                && run.decision().constraint.is_none()
+                && run.decision().refusal().is_none()
+                && run.session.overview().has_masks =>
+        {
+            unforced(run, scene, sign)
+        }
+        Symptom::EmptyReply if scene.refusal().is_none() => cause,
+        _ => weigh(run, scene, cause, sign.tool.as_deref()),
+    }
+}
+
+/// Where JSON goes wrong.
+fn broken_json(text: &str) -> String {
+    let fault = serde_json::from_str::<serde_json::Value>(text).err().filter(|error| !error.is_eof()).map(|error| {
+        let line_start: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+        text.ceil_char_boundary(line_start + error.column().max(1))
+    });
+    match fault {
+        Some(end) => format!("They go wrong at the last character of `{}`.", ending(&text[..end])),
+        None => format!("They break off after `{}`.", ending(text)),
+    }
+}
+
+/// A forced choice for which the server builds no grammar.
+fn unforced(run: &Run<'_>, scene: &Scene, sign: &Sign) -> Cause {
+    let message = format!(
+        "`tool_choice` demands a call, but {} builds no grammar with these settings, so nothing enforces it.",
+        run.target.title()
+    );
+    let fix = "Check the reply in the client, and retry: this parser cannot force a call.";
+    let fixes = remedy::upgrade(run)
+        .into_iter()
+        .chain(remedy::without_reasoning_parser(run))
+        .chain(remedy::enforcing(run, None));
+    let cause = Cause::new(Stage::Request, "choice-not-enforced", message, fix)
+        .because([&run.decision().summary, &sign.detail]);
+    cause.at(Some("/tool_choice")).cured_by(remedy::first(run, fixes, remedy::masks(&scene.written)))
+}
+
+/// Says what the masks did about a fault of the model's: they refuse it, they let it through, or there were none.
+fn weigh(run: &mut Run<'_>, scene: &Scene, mut cause: Cause, tool: Option<&str>) -> Cause {
+    if let Some(trace) = scene.refusal() {
+        let why = trace.explanation.as_ref().map_or("", |explanation| &explanation.message);
+        cause.evidence.push(format!("With these settings the masks rule it out. {why}").trim_end().to_owned());
+        cause.fix = "These settings already prevent it, so check that the server runs with them, and gets this request unchanged.".to_owned();
+        return placed(cause, scene);
+    }
+    if scene.trace.as_ref().is_some_and(|trace| trace.gate == Some(Gate::NeverStarts)) {
+        let fixes = remedy::without_reasoning_parser(run);
+        let cause = cause.because(["The grammar waits for reasoning to end, and it never did, so no mask applied."]);
+        return cause.cured_by(remedy::first(run, fixes, remedy::masks(&scene.written)));
+    }
+    let is_held = match tool {
+        Some(name) => run.examiner.tool(name).is_some_and(|tool| tool.enforcement == Enforcement::Pinned),
+        None => cause.pointer.is_some() && run.decision().answer.as_ref().is_some_and(|format| format.enforced),
+    };
+    if is_held && scene.trace.is_some() {
+        return leaked(run, scene, cause);
+    }
+    let is_known = run.session.overview().has_masks && !crate::request::lacks_parser(run);
+    let tool = tool.filter(|name| run.examiner.tool(name).is_some());
+    let remedy = remedy::first(run, remedy::enforcing(run, tool), remedy::masks(&scene.written));
+    if is_known
+        && remedy.is_none()
+        && run.decision().constraint.is_none()
+        && run.decision().family.is_none()
+        && !run.decision().tools.is_empty()
+    {
+        cause.fix =
+            "No grammar can hold this parser's own format, so check each call in the client, and retry.".to_owned();
+    }
+    cause.because(is_known.then_some(&run.decision().summary)).cured_by(remedy)
+}
+
+/// The grammar holds the schema, and accepts this all the same.
+fn leaked(run: &mut Run<'_>, scene: &Scene, cause: Cause) -> Cause {
+    let place = cause.pointer.clone().unwrap_or_default();
+    let is_near = |finding: &&Finding| {
+        matches!(finding.effect, Effect::Leak | Effect::Unproven)
+            && pointer::is_within(&place, pointer::parent(&finding.pointer))
+    };
+    let near = run.lint().findings.iter().filter(is_near);
+    let finding = near.rev().max_by_key(|finding| (finding.pointer == place, finding.pointer.len())).cloned();
+    let known = Circumstances { passed_full_grammar: true, ..Default::default() };
+    let fix = finding.as_ref().map_or(crate::cure(Symptom::SchemaMiss, &known).1, |finding| &finding.help).to_owned();
+    let cause = Cause { stage: Stage::Grammar, fix, ..cause }
+        .because(["The grammar is built from this schema, and accepts the output all the same."]);
+    let fixes = finding.iter().flat_map(|finding| finding.fixes.clone());
+    cause.because(finding.iter().map(|finding| &finding.rule)).cured_by(remedy::first(
+        run,
+        fixes,
+        remedy::masks(&scene.written),
+    ))
+}
+
+/// A sound output that the model could not have written.
+fn blocked(run: &mut Run<'_>, scene: &Scene) -> Option<Cause> {
+    let explanation = scene.refusal()?.explanation.clone()?;
+    let what = if scene.reply.calls.is_empty() { "output" } else { "call" };
+    let message = format!("The masks block this sound {what}. {}", explanation.message);
+    let fix = explanation
+        .hint
+        .unwrap_or_else(|| "Describe the expected form in the prompt, or loosen the schema.".to_owned());
+    let place = explanation.origin.and_then(|origin| origin.pointer);
+    let fixes = remedy::of_lint(run, |finding| matches!(finding.effect, Effect::Block | Effect::Suppressed));
+    let accepts = |run: &mut Run<'_>| {
+        let is_accepted = run.trace(&scene.written)?.verdict == Some(Verdict::Accepted);
+        is_accepted.then(|| "With it, the masks accept the same output.".to_owned())
+    };
+    let cause = Cause::new(Stage::Grammar, "blocked", message, fix).at(place).cured_by(remedy::first(
+        run,
+        fixes.into_iter().take(8),
+        accepts,
+    ));
+    Some(placed(cause, scene))
+}
+
+/// Points the cause at the token that the masks refuse, if they do.
+pub(super) fn placed(cause: Cause, scene: &Scene) -> Cause {
+    let Some(trace) = scene.refusal() else { return cause };
+    let step = trace.refused_step().filter(|_| !scene.is_rebuilt);
+    Cause { span: trace.refused_span.clone().or(cause.span.clone()), step, ..cause }
+}

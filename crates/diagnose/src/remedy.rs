@@ -1,0 +1,125 @@
+//! Changes that might cure a fault, and the checks that they must pass.
+
+use maskscope_analysis::lint::Fix;
+use maskscope_case::Edit;
+use maskscope_serving::{ServerKind, Version};
+use serde_json::{Value, json};
+
+use crate::cause::excerpt;
+use crate::run::{Run, Written, calls_of, is_masked};
+use crate::{Answer, Remedy};
+
+/// The first of `fixes` after which `check` has something to say.
+pub(crate) fn first<'a>(
+    run: &Run<'a>,
+    fixes: impl IntoIterator<Item = Fix>,
+    mut check: impl FnMut(&mut Run<'a>) -> Option<String>,
+) -> Option<Remedy> {
+    fixes.into_iter().find_map(|fix| Some(Remedy { checked: check(&mut run.after(&fix)?)?, fix }))
+}
+
+/// The check that the model could no longer write this.
+pub(crate) fn masks(written: &Written) -> impl FnMut(&mut Run<'_>) -> Option<String> {
+    move |run| {
+        let trace = run.trace(written).filter(|trace| is_masked(trace, written))?;
+        let why = trace.explanation.map(|explanation| explanation.message).unwrap_or_default();
+        Some(format!("With it, the masks rule this output out. {why}").trim_end().to_owned())
+    }
+}
+
+/// The check that the same output now reaches the client as a sound call.
+pub(crate) fn delivers(written: &Written) -> impl FnMut(&mut Run<'_>) -> Option<String> {
+    move |run| {
+        let parsed = run.parse(written)?;
+        let reply = if run.request["stream"] == true { &parsed.streamed } else { &parsed.whole };
+        let calls = calls_of(reply);
+        let is_sound = reply.strikes.iter().all(|strike| strike.harm < maskscope_reply::Harm::Call)
+            && run.examiner.examine(&Answer::new(&calls, "", None)).signs.is_empty();
+        let call = calls.first().filter(|_| is_sound)?;
+        Some(format!("With it, the same output reaches the client as `{}({})`.", call.name, excerpt(&call.arguments)))
+    }
+}
+
+/// The check that the server takes the request.
+pub(crate) fn is_served(run: &mut Run<'_>) -> Option<String> {
+    match &run.prompt {
+        Ok(_) => Some("With it, the template renders and the server takes the request.".to_owned()),
+        Err(failure) if failure.is_refusal() => None,
+        Err(_) => Some("With it, the server takes the request.".to_owned()),
+    }
+}
+
+pub(crate) fn set(title: impl Into<String>, pointer: &str, value: impl Into<Value>) -> Fix {
+    crate::remedy::edits(title, vec![Edit::Set { pointer: pointer.to_owned(), value: value.into() }])
+}
+
+pub(crate) fn remove(title: impl Into<String>, pointer: &str) -> Fix {
+    crate::remedy::edits(title, vec![Edit::Remove { pointer: pointer.to_owned() }]).changing()
+}
+
+/// The ways to get a grammar that holds the model to the tool named, or to every tool, the least drastic first.
+pub(crate) fn enforcing(run: &Run<'_>, name: Option<&str>) -> Vec<Fix> {
+    let tools = run.decision().tools.iter().filter(|tool| name.is_none_or(|name| name == tool.name));
+    let loose: Vec<_> = tools.filter(|tool| tool.strict != Some(true)).collect();
+    let strict = loose.iter().map(|tool| Edit::Set { pointer: tool.pointer() + "/strict", value: true.into() });
+    let mut fixes = match loose[..] {
+        [] => Vec::new(),
+        [only] => vec![crate::remedy::edits(format!("Mark `{}` strict", only.name), strict.collect())],
+        _ => vec![crate::remedy::edits("Mark every tool strict", strict.collect())],
+    };
+    if run.target.flags.enforce_strict_tool_calling == Some(false) {
+        fixes.push(crate::remedy::settings(
+            "Unset `VLLM_ENFORCE_STRICT_TOOL_CALLING`",
+            [("/enforce_strict_tool_calling", json!(true))],
+        ));
+    }
+    fixes.extend(upgrade(run));
+    fixes
+}
+
+pub(crate) fn upgrade(run: &Run<'_>) -> Option<Fix> {
+    let is_old = run.target.server == ServerKind::Vllm && run.target.release < Version::LATEST;
+    is_old.then(|| {
+        crate::remedy::settings(&format!("Upgrade to vLLM {}", Version::LATEST), [("/vllm", json!(Version::LATEST))])
+    })
+}
+
+pub(crate) fn tool_parser(name: &str) -> Fix {
+    let settings = [("/tool_call_parser", json!(name)), ("/enable_auto_tool_choice", json!(true))];
+    crate::remedy::settings(&format!("Start the server with `--tool-call-parser {name}`"), settings)
+}
+
+pub(crate) fn without_reasoning_parser(run: &Run<'_>) -> Option<Fix> {
+    let fix = || {
+        crate::remedy::settings("Start the server without `--reasoning-parser`", [("/reasoning_parser", Value::Null)])
+    };
+    run.target.flags.reasoning_parser.is_some().then(fix)
+}
+
+/// The fixes of lint's findings at `pointer` or around it.
+pub(crate) fn of_lint(run: &mut Run<'_>, wanted: impl Fn(&maskscope_analysis::lint::Finding) -> bool) -> Vec<Fix> {
+    run.lint().findings.iter().filter(|finding| wanted(finding)).flat_map(|finding| finding.fixes.clone()).collect()
+}
+
+pub(crate) fn edits(title: impl Into<String>, edits: Vec<Edit>) -> Fix {
+    let fix = json!({"title": title.into(), "edits": edits, "settings": [], "changes_meaning": false});
+    serde_json::from_value(fix).expect("these are a fix's fields")
+}
+
+pub(crate) fn settings<const N: usize>(title: &str, settings: [(&str, Value); N]) -> Fix {
+    let mut fix = edits(title, Vec::new());
+    let setting = |(pointer, value)| serde_json::from_value(json!({"pointer": pointer, "value": value})).ok();
+    fix.settings = settings.into_iter().filter_map(setting).collect();
+    fix
+}
+
+pub(crate) trait Changing {
+    fn changing(self) -> Self;
+}
+
+impl Changing for Fix {
+    fn changing(mut self) -> Self {
+        self.changes_meaning = true;
+        self
+    }
+}
