@@ -1,6 +1,6 @@
 //! The pieces that most families build their tags from.
 
-use serde_json::Value;
+use serde_json::json;
 
 use crate::syntax::{Arguments, Syntax};
 use crate::tag::{Count, Node, Text, constant, json_schema, separated, sequence, tag, text, triggered};
@@ -73,7 +73,11 @@ impl<'a> Calls<'a> {
         match tool.parameters.as_ref().filter(|_| tool.held_strict) {
             Some(schema) => json_schema(tool.schema_node(schema.clone(), ""), style)
                 .derived(Part::Arguments, tool.parameters_pointer()),
-            None => json_schema(Node::plain(Value::Bool(true)), style).derived(Part::Arguments, tool.pointer()),
+            None => {
+                let is_object = self.departures.free_arguments_are_objects && !tool.held_strict;
+                let any = if is_object { json!({"type": "object"}) } else { json!(true) };
+                json_schema(Node::plain(any), style).derived(Part::Arguments, tool.pointer())
+            }
         }
     }
 
@@ -112,6 +116,11 @@ impl<'a> Calls<'a> {
             return self.list_or_named(self.each_call());
         }
         self.in_text(trigger, self.each_call(), excludes)
+    }
+
+    /// The simplest shape: free text in which the opener starts a call to any of the tools, whatever the choice.
+    pub(crate) fn anywhere(&self) -> Node {
+        self.in_text(self.syntax.opener, self.each_call(), &[])
     }
 
     pub(crate) fn section(&self, calls: Node) -> Node {

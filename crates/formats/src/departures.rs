@@ -8,6 +8,8 @@ pub struct Departures {
     pub required_takes_no_text: bool,
     /// DeepSeek V4 may write text and more sections after its first section of calls.
     pub several_sections: bool,
+    /// A tool that is not strict takes any object, not any JSON.
+    pub free_arguments_are_objects: bool,
     /// A GLM tool that is not strict takes any arguments, instead of an outline of them.
     pub no_outline: bool,
     /// GLM's outline holds arrays and objects to JSON, and each type of a list on its own.

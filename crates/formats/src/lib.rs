@@ -35,5 +35,6 @@ pub use family::Family;
 pub use json::{containers, model_json};
 pub use markup::Markup;
 pub use read::{Call, Written};
+pub use syntax::escape_attribute;
 pub use tool::{Enforcement, Tool, ToolChoice};
-pub use types::JsonTypes;
+pub use types::{JsonTypes, type_name};

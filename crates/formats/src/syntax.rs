@@ -92,7 +92,8 @@ pub(crate) enum Typing {
     TypeName,
 }
 
-pub(crate) fn escape_attribute(text: &str) -> String {
+/// `text` as the value of an XML attribute.
+pub fn escape_attribute(text: &str) -> String {
     text.replace('&', "&amp;").replace('"', "&quot;")
 }
 

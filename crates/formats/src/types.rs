@@ -42,7 +42,8 @@ impl JsonTypes {
     }
 }
 
-pub(crate) fn type_name(value: &Value) -> &'static str {
+/// The name of a value's JSON type, with integers counted as numbers.
+pub fn type_name(value: &Value) -> &'static str {
     match value {
         Value::String(_) => "string",
         Value::Number(_) => "number",

@@ -1,5 +1,7 @@
 //! Asks a backend whether it compiles a constraint, and blames the request for what it refuses.
 
+use serde_json::Value;
+
 use crate::{Anchors, Cause, Constraint, Reason, Tool};
 
 /// Says whether a backend compiles a constraint, which some of a server's decisions turn on.
@@ -57,4 +59,17 @@ impl Candidate<'_> {
         };
         Reason::new(cause, sentence(&whose)).at(location.and_then(|location| location.pointer).unwrap_or_default())
     }
+}
+
+/// The string formats that XGrammar enforces, by the standard that defines them.
+const FORMATS: [&[&str]; 5] = [
+    &["date", "time", "date-time", "duration"],
+    &["email", "hostname", "ipv4", "ipv6"],
+    &["uri", "uri-reference", "uri-template"],
+    &["json-pointer", "relative-json-pointer"],
+    &["uuid"],
+];
+
+pub(crate) fn is_known_format(format: &Value) -> bool {
+    FORMATS.into_iter().flatten().any(|known| format == known)
 }

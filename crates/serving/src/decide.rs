@@ -4,7 +4,7 @@ use maskscope_formats::tag::Node;
 use serde_json::Value;
 
 use crate::{
-    Backend, Cause, Compilers, Constraint, Decision, Enforcement, Reason, Server, ServerKind, Target, summary, vllm,
+    Backend, Cause, Compilers, Constraint, Decision, Enforcement, Reason, Server, ServerKind, Target, ToolChoice, sglang, summary, vllm,
 };
 
 /// What a vLLM server with these settings does with a chat-completions `request`. See [`Target::decide`].
@@ -17,6 +17,7 @@ impl Target {
     pub fn decide(&self, request: &Value, compilers: &mut dyn Compilers) -> Decision {
         match &self.server {
             ServerKind::Vllm => vllm::decide(request, self, compilers),
+            ServerKind::Sglang => sglang::decide(request, self, compilers),
             other => {
                 let mut decision = Decision::default();
                 let text = format!("{other} is not modelled. To see what vLLM would do, name a vLLM release instead.");
@@ -60,6 +61,8 @@ impl Decision {
         let Some(answer) = self.answer.clone() else { return };
         let text = format!("`{}` holds the whole output to its {}.", answer.field(), answer.constraint.noun());
         self.anchors = answer.anchors();
+        // The answer stands bare, even for a family that would put it in a message.
+        self.family = self.family.filter(|family| !family.has_channels());
         self.constraint = Some(answer.constraint);
         self.keep_answer(Reason::new(Cause::OutputFormat, text).at(answer.pointer));
     }
@@ -84,6 +87,28 @@ impl Decision {
         self.tools.iter_mut().for_each(|tool| tool.enforcement = Enforcement::Absent);
         self.answer.iter_mut().for_each(|answer| answer.enforced = false);
         self.settle(clause, reason);
+    }
+
+    /// Makes the JSON fallback's `schema` the constraint. `clause` says why there is no tag.
+    pub(crate) fn force_json(&mut self, schema: Node, callable: &[usize], clause: &str, flag: &str) {
+        let text = format!("The call is forced as plain JSON, with or without `strict`, because {clause}.");
+        self.settle(clause, Reason::new(Cause::Parser, text).flag(flag));
+        self.json_fallback = true;
+        for &index in callable {
+            (self.tools[index].held_strict, self.tools[index].enforcement) = (true, Enforcement::Pinned);
+        }
+        self.set_constraint(schema, |schema| Constraint::Json { schema, compact: false });
+    }
+
+    /// XGrammar builds no tag for a name that several tools have.
+    pub(crate) fn check_choice_is_one_tool(&self) -> Result<(), Reason> {
+        let ToolChoice::Named(index) = self.tool_choice else { return Ok(()) };
+        let chosen = &self.tools[index];
+        if self.tools.iter().filter(|tool| tool.name == chosen.name).count() == 1 {
+            return Ok(());
+        }
+        let text = format!("`tool_choice` names `{}`, and several tools have that name.", chosen.name);
+        Err(Reason::invalid(chosen.name_pointer(), text))
     }
 
     pub(crate) fn finish(mut self, target: &Target, outcome: Result<(), Reason>) -> Self {

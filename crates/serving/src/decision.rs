@@ -44,6 +44,10 @@ pub struct Decision {
     pub(crate) because: String,
     /// Whether the JSON fallback makes the whole output the named tool's arguments.
     pub(crate) arguments_alone: bool,
+    /// The tag as the server passes it on, where that is not the one that it compiles.
+    pub(crate) as_sent: Option<Value>,
+    /// What the grammar itself asks for ahead of any call or text.
+    pub(crate) opening: &'static str,
     /// Whether the constraint was offered to a backend, so that any refusal came after it was built.
     pub(crate) reached_backend: bool,
 }
@@ -71,7 +75,7 @@ impl Decision {
         let is_json_object = !self.json_fallback && self.answer.as_ref().is_some_and(|answer| answer.is_json_object);
         Ok(match &self.constraint {
             None => Value::Null,
-            Some(Constraint::StructuralTag(tag)) => json!({"structural_tag": tag}),
+            Some(Constraint::StructuralTag(tag)) => json!({"structural_tag": self.as_sent.as_ref().unwrap_or(tag)}),
             Some(Constraint::Json { .. }) if is_json_object => json!({"json_object": true}),
             Some(Constraint::Json { schema, .. }) => json!({"json": schema}),
             Some(other) => other.to_structured_outputs(),

@@ -30,6 +30,7 @@ mod reasoning;
 mod request;
 mod route;
 mod server;
+mod sglang;
 mod summary;
 mod tag_fields;
 mod target;

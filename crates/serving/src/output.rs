@@ -35,12 +35,12 @@ impl Decision {
 
     /// A whole output with these calls, each given as a name and the text of its arguments.
     pub fn write_calls(&self, calls: &[(&str, &str)]) -> String {
-        self.markup().write_calls(calls)
+        self.opening.to_owned() + &self.markup().write_calls(calls)
     }
 
     /// A whole output whose answer is `text`.
     pub fn write_answer(&self, text: &str) -> String {
-        self.markup().write_answer(text, self.wants_json())
+        self.opening.to_owned() + &self.markup().write_answer(text, self.wants_json())
     }
 
     /// JSON with the usual spaces, unless the server forbids them.
@@ -73,7 +73,7 @@ impl Decision {
     fn after_reasoning(&self, output: &str) -> usize {
         match self.reasoning {
             Some(gate) => gate.grammar_start(output.as_bytes()).unwrap_or(output.len()),
-            None if output.trim_start().starts_with("<think>") => {
+            None if !self.opening.is_empty() || output.trim_start().starts_with("<think>") => {
                 output.find("</think>").map_or(0, |at| at + "</think>".len())
             }
             None => 0,

@@ -76,6 +76,14 @@ pub(crate) enum Quirk {
     BuildsEmptyTag,
     /// It refuses a named choice that got no tag.
     NamedNeedsTag,
+    /// Its tag is passed on in the legacy form, which lists every tool and pins only strict ones.
+    LegacyTag,
+    FormatDependsOnTokenizer,
+    /// Under a forced choice, a tool that does not say `strict` takes any object.
+    FreeArgumentsAreObjects,
+    /// Without a strict tool, it gets GLM's grammar for the whole turn.
+    WholeTurnGrammar,
+    OwnKimiK3Tag,
 }
 
 impl Parser {

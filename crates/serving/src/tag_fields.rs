@@ -1,6 +1,6 @@
 //! The optional fields that each release of XGrammar writes when it dumps a structural tag.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::XGrammarVersion;
 
@@ -31,16 +31,7 @@ const FIELDS: [(&str, &str, Unset, u32); 13] = [
 
 /// Fills in each field that `xgrammar` knows, and takes out the unset ones that it does not.
 pub(crate) fn spell_out(tag: &mut Value, xgrammar: XGrammarVersion) {
-    let mut pending = vec![tag];
-    while let Some(format) = pending.pop() {
-        let members = match format {
-            Value::Object(members) => members,
-            Value::Array(formats) => {
-                pending.extend(formats);
-                continue;
-            }
-            _ => continue,
-        };
+    each_format(tag, |members| {
         if members.contains_key("begin") {
             members.entry("type").or_insert_with(|| "tag".into());
         }
@@ -58,7 +49,21 @@ pub(crate) fn spell_out(tag: &mut Value, xgrammar: XGrammarVersion) {
                 members.shift_remove(name);
             }
         }
-        let holds_formats = |key: &str| matches!(key, "format" | "content" | "elements" | "tags");
-        pending.extend(members.iter_mut().filter(|(key, _)| holds_formats(key)).map(|(_, inner)| inner));
+    });
+}
+
+/// Visits the fields of `tag` and of each format in it. Schemas are left alone.
+pub(crate) fn each_format(tag: &mut Value, mut visit: impl FnMut(&mut Map<String, Value>)) {
+    let mut pending = vec![tag];
+    while let Some(format) = pending.pop() {
+        match format {
+            Value::Array(formats) => pending.extend(formats),
+            Value::Object(members) => {
+                visit(members);
+                let holds_formats = |key: &str| matches!(key, "format" | "content" | "elements" | "tags");
+                pending.extend(members.iter_mut().filter(|(key, _)| holds_formats(key)).map(|(_, inner)| inner));
+            }
+            _ => {}
+        }
     }
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::parser::Untagged;
+use crate::sglang;
 use crate::vllm::{self, Change};
 use crate::{
     Flags, Parser, ReasoningKind, ReasoningParser, Route, Server, StrictLevel, Support, ToolParserKind, Version,
@@ -96,13 +97,16 @@ impl Target {
     pub fn tool_parsers(&self) -> Vec<Parser> {
         match self.server {
             ServerKind::Vllm => vllm::tool_parsers(self.release).collect(),
-            _ => Vec::new(),
+            ServerKind::Sglang => sglang::TOOL_PARSERS.to_vec(),
+            ServerKind::Other(_) => Vec::new(),
         }
     }
 
     /// The tool-call parser that the flags name, if this release has it.
     pub fn tool_parser(&self) -> Option<Parser> {
         let name = self.flags.tool_call_parser.as_deref()?;
+        let renamed = sglang::RENAMED.iter().find(|(old, _)| *old == name && self.server == ServerKind::Sglang);
+        let name = renamed.map_or(name, |(_, new)| new);
         self.tool_parsers().into_iter().find(|parser| parser.name == name)
     }
 
@@ -110,7 +114,8 @@ impl Target {
     pub fn reasoning_parsers(&self) -> Vec<ReasoningParser> {
         match self.server {
             ServerKind::Vllm => vllm::reasoning_parsers(self.release).collect(),
-            _ => Vec::new(),
+            ServerKind::Sglang => sglang::REASONING_PARSERS.to_vec(),
+            ServerKind::Other(_) => Vec::new(),
         }
     }
 
@@ -155,7 +160,10 @@ impl Target {
     /// The `chat_template_kwargs` that the template and the parsers get: the server's defaults, then the request's
     /// own, then what its reasoning effort sets.
     pub fn template_kwargs(&self, request: &Value) -> Map<String, Value> {
-        vllm::template_kwargs(request, self)
+        match self.server {
+            ServerKind::Sglang => sglang::template_kwargs(request, self),
+            _ => vllm::template_kwargs(request, self),
+        }
     }
 
     /// The XGrammar that makes the masks.
@@ -249,7 +257,8 @@ impl ServerKind {
     pub fn releases(&self) -> Vec<Version> {
         match self {
             Self::Vllm => vllm::releases().collect(),
-            _ => Vec::new(),
+            Self::Sglang => vec![sglang::RELEASE],
+            Self::Other(_) => Vec::new(),
         }
     }
 }

@@ -23,6 +23,10 @@ impl Version {
     pub const LATEST: Self = Self::DEFAULT;
     const OLDEST: Self = Self::v0(24);
 
+    pub(crate) const fn new(major: u32, minor: u32) -> Self {
+        Self { major, minor }
+    }
+
     pub(crate) const fn v0(minor: u32) -> Self {
         Self { major: 0, minor }
     }

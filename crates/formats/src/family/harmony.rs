@@ -3,7 +3,7 @@
 use super::Family;
 use crate::calls::Calls;
 use crate::syntax::{Arguments, Syntax};
-use crate::tag::{Node, Text, any_of, any_text, constant, optional, or, sequence, tag, text};
+use crate::tag::{Count, Node, Text, any_of, any_text, constant, optional, or, separated, sequence, tag, text};
 use crate::{Departures, Part, Tool, Unbuildable};
 
 const CHANNELS: [&str; 3] = ["<|channel|>commentary", "<|channel|>analysis", FINAL];
@@ -29,6 +29,24 @@ pub static HARMONY: Family = Family {
     outline: None,
 };
 
+/// XGrammar's own tag: any list of calls and final messages, each closed inside the grammar.
+pub static MESSAGE_LIST: Family = Family {
+    name: "harmony_message_list",
+    title: "gpt-oss (Harmony)",
+    markers: &["<|start|>", "<|channel|>", "<|constrain|>", MESSAGE, "<|end|>", "<|call|>"],
+    syntax: Syntax {
+        opener: "to=functions.",
+        before_name: "<|channel|>commentary to=functions.",
+        after_name: "<|constrain|>json<|message|>",
+        arguments: Arguments::Message,
+        call_end: "<|call|>",
+        separator: "<|start|>assistant",
+        ..Syntax::PLAIN
+    },
+    build: |calls| Ok(message_list(calls)),
+    outline: None,
+};
+
 fn build(calls: &Calls) -> Result<Node, Unbuildable> {
     let departures = &calls.departures;
     let mut messages = Vec::new();
@@ -45,6 +63,30 @@ fn build(calls: &Calls) -> Result<Node, Unbuildable> {
         messages.extend(reply_types(departures).iter().copied().chain([""]).map(reply));
     }
     Ok(sequence([aside("analysis", Part::Reasoning), aside("commentary", Part::FreeText), or(messages)]))
+}
+
+fn message_list(calls: &Calls) -> Node {
+    let each_call = Vec::from_iter(calls.tools.iter().flat_map(|tool| {
+        let recipient_first = CONTENT_TYPES.into_iter().rev().map(|content_type| {
+            let named = text(Part::CallBegin, " to=functions.").name(tool, &tool.name);
+            let header = named.then(Part::ArgumentMarker, &format!("{}{content_type}{MESSAGE}", CHANNELS[0]));
+            tag(header, calls.arguments(tool), calls.end()).of_tool(tool)
+        });
+        [calls.call(tool)].into_iter().chain(recipient_first)
+    }));
+    let reply_ends = Node::plain(vec!["<|end|>", "<|return|>"]).is(Part::Channel);
+    let reply = tag(text(Part::Channel, &format!("{FINAL}{MESSAGE}")), any_text(&[]).is(Part::FreeText), reply_ends);
+    let replies = Vec::from_iter(calls.is_auto().then_some(reply));
+    let list = |tags, at_least_one, at_most_one| separated(tags, calls.syntax.separator, Count { at_least_one, at_most_one });
+    if !calls.single {
+        return list([each_call, replies].concat(), false, false);
+    }
+    let one_call = list(each_call, true, true);
+    if replies.is_empty() {
+        return optional(one_call);
+    }
+    let between = constant(text(Part::Separator, calls.syntax.separator));
+    or([list(replies.clone(), false, false), one_call.clone(), sequence([list(replies, true, false), between, one_call])])
 }
 
 /// An output format as the content of the final message.

@@ -6,18 +6,22 @@ use crate::syntax::{Arguments, Syntax};
 use crate::tag::{Node, tag, text};
 use crate::{Part, Tool, Unbuildable};
 
-pub static HERMES: Family = Family {
-    name: "hermes",
-    title: "Hermes",
-    markers: &["<tool_call>", "</tool_call>"],
-    syntax: Syntax {
+const MARKERS: &[&str] = &["<tool_call>", "</tool_call>"];
+const ENVELOPE: Syntax = Syntax {
         opener: "<tool_call>",
         before_name: "<tool_call>\n{\"name\": \"",
         after_name: "\", \"arguments\": ",
         arguments: Arguments::Enveloped,
         call_end: "}\n</tool_call>",
         ..Syntax::PLAIN
-    },
+    };
+const TIGHT_ENVELOPE: Syntax = Syntax { after_name: "\", \"arguments\":", call_end: "}</tool_call>", ..ENVELOPE };
+
+pub static HERMES: Family = Family {
+    name: "hermes",
+    title: "Hermes",
+    markers: MARKERS,
+    syntax: ENVELOPE,
     build,
     outline: None,
 };
@@ -35,6 +39,36 @@ pub static LONGCAT: Family = Family {
         ..Syntax::PLAIN
     },
     build,
+    outline: None,
+};
+
+/// No line breaks, and no space after either colon.
+pub static TIGHT: Family = Family {
+    name: "hermes_tight",
+    title: "Hermes",
+    markers: MARKERS,
+    syntax: Syntax { before_name: "<tool_call>{\"name\":\"", ..TIGHT_ENVELOPE },
+    build: |calls| Ok(calls.anywhere()),
+    outline: None,
+};
+
+/// Line breaks, but no space after either colon.
+pub static TIGHT_LINES: Family = Family {
+    name: "hermes_tight_lines",
+    title: "Qwen",
+    markers: MARKERS,
+    syntax: Syntax { before_name: "<tool_call>\n{\"name\":\"", call_end: ENVELOPE.call_end, ..TIGHT_ENVELOPE },
+    build: |calls| Ok(calls.anywhere()),
+    outline: None,
+};
+
+/// No line breaks, and a space after the first colon only.
+pub static ONE_LINE: Family = Family {
+    name: "hermes_one_line",
+    title: "Hermes",
+    markers: MARKERS,
+    syntax: Syntax { before_name: "<tool_call>{\"name\": \"", ..TIGHT_ENVELOPE },
+    build: |calls| Ok(calls.anywhere()),
     outline: None,
 };
 

@@ -19,3 +19,13 @@ pub static LLAMA: Family = Family {
     build: |calls| Ok(calls.scattered("{\"name\": ", &THINK)),
     outline: None,
 };
+
+/// The object after `<|python_tag|>`, with `arguments` for `parameters`.
+pub static PYTHON_TAG: Family = Family {
+    name: "llama_python_tag",
+    title: "Llama",
+    markers: &["<|python_tag|>"],
+    syntax: Syntax { opener: "<|python_tag|>", before_name: "<|python_tag|>{\"name\":\"", after_name: "\", \"arguments\":", arguments: Arguments::Enveloped, call_end: "}", ..Syntax::PLAIN },
+    build: |calls| Ok(calls.anywhere()),
+    outline: None,
+};

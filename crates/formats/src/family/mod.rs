@@ -1,15 +1,18 @@
 //! Model families: the formats in which models write calls. Each is one file here.
 
+pub mod apertus;
 pub mod deepseek;
 pub mod dsml;
 pub mod glm;
 pub mod harmony;
 pub mod hermes;
 pub mod hunyuan;
+pub mod internlm;
 pub mod kimi_k2;
 pub mod kimi_k3;
 pub mod llama;
 pub mod minimax;
+pub mod mistral;
 pub mod plamo;
 pub mod qwen;
 
@@ -59,6 +62,11 @@ impl Family {
             Arguments::Pairs(pairs) => Some(pairs.end),
             Arguments::Json | Arguments::Enveloped | Arguments::Message => None,
         }
+    }
+
+    /// Whether the model writes messages on channels, so that even an answer has markers around it.
+    pub fn has_channels(&self) -> bool {
+        self.syntax.has_channels()
     }
 
     /// What a [shallow](Enforcement::Shallow) tool is held to.

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::Change::{self, ScreenKnowsKeyRules, ScreenReadsTypeLists, ScreensAllOf, ScreensBoundedPatterns};
 use crate::Version;
+use crate::compile::is_known_format;
 use When::{Alone, Beside, BesideRule, BesideSchema, HasBoundedPattern, HasSeveral, IsUnknownFormat};
 
 /// A keyword, the types beside which it counts (any, if there are none), its condition, and the releases.
@@ -35,15 +36,6 @@ const SCREENED: &[Screened] = &[
     ("patternProperties", &["object"], Beside(&["properties"]), Releases::All),
     ("patternProperties", &["object"], HasSeveral, Releases::All),
     ("allOf", &[], HasSeveral, Releases::From(ScreensAllOf)),
-];
-
-/// The formats that pass, by the standard that defines them.
-const FORMATS: [&[&str]; 5] = [
-    &["date", "time", "date-time", "duration"],
-    &["email", "hostname", "ipv4", "ipv6"],
-    &["uri", "uri-reference", "uri-template"],
-    &["json-pointer", "relative-json-pointer"],
-    &["uuid"],
 ];
 
 #[derive(Clone, Copy)]
@@ -99,7 +91,7 @@ impl When {
             Beside(others) => others.iter().copied().find(|other| schema.get(other).is_some()).map(Some),
             BesideRule(other) => schema.get(other).is_some_and(|rule| *rule != true).then_some(Some(other)),
             BesideSchema(other) => schema[other].is_object().then_some(Some(other)),
-            IsUnknownFormat => FORMATS.into_iter().flatten().all(|known| value != known).then_some(None),
+            IsUnknownFormat => (!is_known_format(value)).then_some(None),
             HasSeveral => (members > Some(1)).then_some(None),
             HasBoundedPattern => (has_any(SHAPES) && has_any(&LENGTHS)).then_some(None),
         }

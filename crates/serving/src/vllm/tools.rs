@@ -9,7 +9,7 @@ use super::{Change, Decider, PARSER_FLAG};
 use crate::parser::{Quirk, Untagged};
 use crate::request::{field, unlisted};
 use crate::{
-    Cause, Constraint, Decision, Enforcement, Family, Parser, Reason, StrictLevel, Support, Tool, ToolChoice, fallback,
+    Cause, Family, Parser, Reason, StrictLevel, Support, Tool, ToolChoice, fallback,
 };
 
 const TAGS_SWITCH: &str = "VLLM_ENFORCE_STRICT_TOOL_CALLING";
@@ -213,30 +213,6 @@ impl Decider<'_> {
         let definitions = fallback::pooled(&Vec::from_iter(tools.filter(is_pooled)), "$defs")?;
         let cap = single.then(|| self.target.route.single_call_pointer());
         Ok(fallback::array(fallback::any_call(calls), cap, definitions))
-    }
-}
-
-impl Decision {
-    /// Makes the JSON fallback's `schema` the constraint. `clause` says why there is no tag.
-    pub(crate) fn force_json(&mut self, schema: tag::Node, callable: &[usize], clause: &str, flag: &str) {
-        let text = format!("The call is forced as plain JSON, with or without `strict`, because {clause}.");
-        self.settle(clause, Reason::new(Cause::Parser, text).flag(flag));
-        self.json_fallback = true;
-        for &index in callable {
-            (self.tools[index].held_strict, self.tools[index].enforcement) = (true, Enforcement::Pinned);
-        }
-        self.set_constraint(schema, |schema| Constraint::Json { schema, compact: false });
-    }
-
-    /// XGrammar builds no tag for a name that several tools have.
-    pub(crate) fn check_choice_is_one_tool(&self) -> Result<(), Reason> {
-        let ToolChoice::Named(index) = self.tool_choice else { return Ok(()) };
-        let chosen = &self.tools[index];
-        if self.tools.iter().filter(|tool| tool.name == chosen.name).count() == 1 {
-            return Ok(());
-        }
-        let text = format!("`tool_choice` names `{}`, and several tools have that name.", chosen.name);
-        Err(Reason::invalid(chosen.name_pointer(), text))
     }
 }
 
