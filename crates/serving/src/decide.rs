@@ -4,7 +4,8 @@ use maskscope_formats::tag::Node;
 use serde_json::Value;
 
 use crate::{
-    Backend, Cause, Compilers, Constraint, Decision, Enforcement, Reason, Server, ServerKind, Target, ToolChoice, sglang, summary, vllm,
+    Backend, Cause, Compilers, Constraint, Decision, Enforcement, Reason, Server, ServerKind, Target, ToolChoice,
+    sglang, summary, vllm,
 };
 
 /// What a vLLM server with these settings does with a chat-completions `request`. See [`Target::decide`].

@@ -58,6 +58,11 @@ impl Decision {
         self.reason(Cause::Assumed).is_some()
     }
 
+    /// A sentence for each such assumption.
+    pub fn assumptions(&self) -> impl Iterator<Item = &str> {
+        self.reasons.iter().filter(|reason| reason.cause == Cause::Assumed).map(|reason| reason.text.as_str())
+    }
+
     /// Why the server refuses the request, if it does.
     pub fn refusal(&self) -> Option<&Reason> {
         self.reasons.last().filter(|_| self.backend == Backend::Error)

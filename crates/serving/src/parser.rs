@@ -109,10 +109,8 @@ impl Parser {
 
     /// This row as `release` has it, if it does.
     pub(crate) fn in_release(self, release: Version) -> Option<Self> {
-        let (first, gone) = self.releases;
         let support = self.formerly.filter(|(until, _)| release < *until).map_or(self.support, |(_, support)| support);
-        let exists = first.is_none_or(|first| first <= release) && gone.is_none_or(|gone| release < gone);
-        exists.then_some(Self { support, ..self })
+        release.is_within(self.releases).then_some(Self { support, ..self })
     }
 }
 

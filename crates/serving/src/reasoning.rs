@@ -52,7 +52,8 @@ pub struct ReasoningParser {
     pub(crate) turn_starts: &'static [&'static str],
     /// Whether it can also change the constraint, by rules that are not modelled.
     pub(crate) own_constraints: bool,
-    pub(crate) since: Option<Version>,
+    /// The first release that has it, and the first that no longer does.
+    pub(crate) releases: (Option<Version>, Option<Version>),
     /// Where it saw reasoning end before the release given.
     pub(crate) formerly: Option<(Version, Ends)>,
 }
@@ -112,7 +113,7 @@ impl ReasoningParser {
     /// This row as `release` has it, if it does.
     pub(crate) fn in_release(self, release: Version) -> Option<Self> {
         let ends = self.formerly.filter(|(until, _)| release < *until).map_or(self.ends, |(_, ends)| ends);
-        self.since.is_none_or(|first| first <= release).then_some(Self { ends, ..self })
+        release.is_within(self.releases).then_some(Self { ends, ..self })
     }
 }
 
@@ -129,7 +130,7 @@ impl ReasoningParser {
             prompt_opens: false,
             turn_starts: &[],
             own_constraints: false,
-            since: None,
+            releases: (None, None),
             formerly: None,
         }
     }
@@ -165,7 +166,11 @@ impl ReasoningParser {
     }
 
     pub(crate) const fn since(self, minor: u32) -> Self {
-        Self { since: Some(Version::v0(minor)), ..self }
+        Self { releases: (Some(Version::v0(minor)), self.releases.1), ..self }
+    }
+
+    pub(crate) const fn gone_in(self, minor: u32) -> Self {
+        Self { releases: (self.releases.0, Some(Version::v0(minor))), ..self }
     }
 
     pub(crate) const fn before(self, minor: u32, ends: Ends) -> Self {

@@ -36,6 +36,11 @@ impl Version {
         Self::MODELLED.into_iter().rfind(|known| *known <= self).unwrap_or(Self::MODELLED[0])
     }
 
+    /// Whether this is `first` or later, and earlier than `gone`.
+    pub(crate) fn is_within(self, (first, gone): (Option<Self>, Option<Self>)) -> bool {
+        first.is_none_or(|first| first <= self) && gone.is_none_or(|gone| self < gone)
+    }
+
     pub fn has_strict_level(self) -> bool {
         self.has(Change::StrictLevels)
     }

@@ -44,7 +44,13 @@ pub static V3_SECTION_EACH: Family = Family {
     name: "deepseek_r1_section_each",
     title: "DeepSeek V3 and R1",
     markers: MARKERS,
-    syntax: Syntax { opener: SECTION_BEGIN, before_name: "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>function<｜tool▁sep｜>", after_name: "\n```json\n", call_end: "\n```<｜tool▁call▁end｜><｜tool▁calls▁end｜>", ..Syntax::PLAIN },
+    syntax: Syntax {
+        opener: SECTION_BEGIN,
+        before_name: "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>function<｜tool▁sep｜>",
+        after_name: "\n```json\n",
+        call_end: "\n```<｜tool▁call▁end｜><｜tool▁calls▁end｜>",
+        ..Syntax::PLAIN
+    },
     build: |calls| Ok(calls.anywhere()),
     outline: None,
 };
@@ -54,7 +60,13 @@ pub static V3_1_NO_SECTION: Family = Family {
     name: "deepseek_v3_1_no_section",
     title: "DeepSeek V3.1",
     markers: MARKERS,
-    syntax: Syntax { opener: CALL_BEGIN, before_name: CALL_BEGIN, after_name: SEP, call_end: CALL_END, ..Syntax::PLAIN },
+    syntax: Syntax {
+        opener: CALL_BEGIN,
+        before_name: CALL_BEGIN,
+        after_name: SEP,
+        call_end: CALL_END,
+        ..Syntax::PLAIN
+    },
     build: |calls| Ok(calls.anywhere()),
     outline: None,
 };

@@ -77,7 +77,8 @@ fn message_list(calls: &Calls) -> Node {
     let reply_ends = Node::plain(vec!["<|end|>", "<|return|>"]).is(Part::Channel);
     let reply = tag(text(Part::Channel, &format!("{FINAL}{MESSAGE}")), any_text(&[]).is(Part::FreeText), reply_ends);
     let replies = Vec::from_iter(calls.is_auto().then_some(reply));
-    let list = |tags, at_least_one, at_most_one| separated(tags, calls.syntax.separator, Count { at_least_one, at_most_one });
+    let list =
+        |tags, at_least_one, at_most_one| separated(tags, calls.syntax.separator, Count { at_least_one, at_most_one });
     if !calls.single {
         return list([each_call, replies].concat(), false, false);
     }
@@ -86,7 +87,11 @@ fn message_list(calls: &Calls) -> Node {
         return optional(one_call);
     }
     let between = constant(text(Part::Separator, calls.syntax.separator));
-    or([list(replies.clone(), false, false), one_call.clone(), sequence([list(replies, true, false), between, one_call])])
+    or([
+        list(replies.clone(), false, false),
+        one_call.clone(),
+        sequence([list(replies, true, false), between, one_call]),
+    ])
 }
 
 /// An output format as the content of the final message.

@@ -8,23 +8,17 @@ use crate::{Part, Tool, Unbuildable};
 
 const MARKERS: &[&str] = &["<tool_call>", "</tool_call>"];
 const ENVELOPE: Syntax = Syntax {
-        opener: "<tool_call>",
-        before_name: "<tool_call>\n{\"name\": \"",
-        after_name: "\", \"arguments\": ",
-        arguments: Arguments::Enveloped,
-        call_end: "}\n</tool_call>",
-        ..Syntax::PLAIN
-    };
+    opener: "<tool_call>",
+    before_name: "<tool_call>\n{\"name\": \"",
+    after_name: "\", \"arguments\": ",
+    arguments: Arguments::Enveloped,
+    call_end: "}\n</tool_call>",
+    ..Syntax::PLAIN
+};
 const TIGHT_ENVELOPE: Syntax = Syntax { after_name: "\", \"arguments\":", call_end: "}</tool_call>", ..ENVELOPE };
 
-pub static HERMES: Family = Family {
-    name: "hermes",
-    title: "Hermes",
-    markers: MARKERS,
-    syntax: ENVELOPE,
-    build,
-    outline: None,
-};
+pub static HERMES: Family =
+    Family { name: "hermes", title: "Hermes", markers: MARKERS, syntax: ENVELOPE, build, outline: None };
 
 pub static LONGCAT: Family = Family {
     name: "longcat",

@@ -7,7 +7,13 @@ pub static INTERNLM: Family = Family {
     name: "internlm",
     title: "InternLM",
     markers: &["<|action_start|>", "<|plugin|>", "<|action_end|>"],
-    syntax: Syntax { opener: "<|action_start|> <|plugin|>", before_name: "<|action_start|> <|plugin|>\n{\"name\": \"", after_name: "\", \"parameters\": ", call_end: "}<|action_end|>", ..Syntax::PLAIN },
+    syntax: Syntax {
+        opener: "<|action_start|> <|plugin|>",
+        before_name: "<|action_start|> <|plugin|>\n{\"name\": \"",
+        after_name: "\", \"parameters\": ",
+        call_end: "}<|action_end|>",
+        ..Syntax::PLAIN
+    },
     build: |calls| Ok(calls.anywhere()),
     outline: None,
 };

@@ -25,7 +25,14 @@ pub static PYTHON_TAG: Family = Family {
     name: "llama_python_tag",
     title: "Llama",
     markers: &["<|python_tag|>"],
-    syntax: Syntax { opener: "<|python_tag|>", before_name: "<|python_tag|>{\"name\":\"", after_name: "\", \"arguments\":", arguments: Arguments::Enveloped, call_end: "}", ..Syntax::PLAIN },
+    syntax: Syntax {
+        opener: "<|python_tag|>",
+        before_name: "<|python_tag|>{\"name\":\"",
+        after_name: "\", \"arguments\":",
+        arguments: Arguments::Enveloped,
+        call_end: "}",
+        ..Syntax::PLAIN
+    },
     build: |calls| Ok(calls.anywhere()),
     outline: None,
 };

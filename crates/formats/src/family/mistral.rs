@@ -7,7 +7,13 @@ pub static MISTRAL: Family = Family {
     name: "mistral",
     title: "Mistral",
     markers: &["[TOOL_CALLS]"],
-    syntax: Syntax { opener: "[TOOL_CALLS]", before_name: "[TOOL_CALLS] [{\"name\":\"", after_name: "\", \"arguments\":", call_end: "}]", ..Syntax::PLAIN },
+    syntax: Syntax {
+        opener: "[TOOL_CALLS]",
+        before_name: "[TOOL_CALLS] [{\"name\":\"",
+        after_name: "\", \"arguments\":",
+        call_end: "}]",
+        ..Syntax::PLAIN
+    },
     build: |calls| Ok(calls.anywhere()),
     outline: None,
 };

@@ -58,9 +58,15 @@ impl Decider<'_> {
         };
         let (reasons, _) = parser.switch.read(&template_kwargs(self.body, self.target));
         self.decision.reasoning = reasons.then_some(gate);
-        let text = if reasons { gate.describe() } else { "The grammar binds from the first token: thinking is off.".to_owned() };
+        let text = if reasons {
+            gate.describe()
+        } else {
+            "The grammar binds from the first token: thinking is off.".to_owned()
+        };
         self.decision.note(Reason::new(Cause::Reasoning, text).flag(REASONING_FLAG));
-        let text = format!("SGLang learns from the chat template what turns thinking on. It is assumed to be as `{name}` expects.");
+        let text = format!(
+            "SGLang learns from the chat template what turns thinking on. It is assumed to be as `{name}` expects."
+        );
         self.decision.note(Reason::new(Cause::Assumed, text).flag(REASONING_FLAG));
     }
 }

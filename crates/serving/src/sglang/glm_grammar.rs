@@ -12,7 +12,14 @@ use crate::{Tool, model_json};
 const TEXT: &str = "text_without_special_tokens";
 /// The markers that reasoning cannot hold. Text cannot hold the last two either.
 const MARKERS: [&str; 9] = [
-    "</think>", "<tool_call>", "</tool_call>", "<arg_key>", "</arg_key>", "<arg_value>", "</arg_value>", "<think>",
+    "</think>",
+    "<tool_call>",
+    "</tool_call>",
+    "<arg_key>",
+    "</arg_key>",
+    "<arg_value>",
+    "</arg_value>",
+    "<think>",
     "<|assistant|>",
 ];
 const UNIONS: [&str; 3] = ["anyOf", "oneOf", "allOf"];
@@ -30,7 +37,9 @@ basic_null ::= "null""#;
 
 pub(super) fn turn(tools: &[&Tool], reasons: bool, forced: bool, single: bool) -> String {
     let thinking = match reasons {
-        true => format!("thinking_block_content \"</think>\"\n{}", text_without("thinking_block_content", &MARKERS[..7])),
+        true => {
+            format!("thinking_block_content \"</think>\"\n{}", text_without("thinking_block_content", &MARKERS[..7]))
+        }
         false => "\"\"".to_owned(),
     };
     let text = text_without(TEXT, &MARKERS);

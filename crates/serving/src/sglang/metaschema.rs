@@ -23,7 +23,9 @@ const RULES: [Rule; 13] = [
         value.as_object().is_some_and(|all| all.values().all(is_schema))
     }),
     ("required", "a list of distinct names", is_names),
-    ("dependentRequired", "an object of lists of names", |value| value.as_object().is_some_and(|all| all.values().all(is_names))),
+    ("dependentRequired", "an object of lists of names", |value| {
+        value.as_object().is_some_and(|all| all.values().all(is_names))
+    }),
     ("enum examples", "a list", Value::is_array),
     ("exclusiveMaximum exclusiveMinimum maximum minimum", "a number", Value::is_number),
     ("multipleOf", "a number above zero", |value| value.as_f64() > Some(0.0)),
@@ -32,7 +34,11 @@ const RULES: [Rule; 13] = [
         "a whole number that is not negative",
         |value| value.as_f64().is_some_and(|number| number >= 0.0 && number.fract() == 0.0),
     ),
-    ("$comment $dynamicRef $ref $schema contentEncoding contentMediaType description format title", "a string", Value::is_string),
+    (
+        "$comment $dynamicRef $ref $schema contentEncoding contentMediaType description format title",
+        "a string",
+        Value::is_string,
+    ),
     ("deprecated readOnly uniqueItems writeOnly", "true or false", Value::is_boolean),
     ("pattern", "a regex that Python reads", |value| value.as_str().is_some_and(is_python_regex)),
 ];
@@ -43,7 +49,8 @@ pub(super) fn first_fault(root: &Value) -> Option<(String, &'static str)> {
     let checked = subschemas(root).filter(|(at, _)| !at.contains("/additionalItems"));
     checked.filter_map(|(at, schema)| Some((at, schema.as_object()?))).find_map(|(at, keywords)| {
         keywords.iter().find_map(|(keyword, value)| {
-            let (_, wanted, holds) = RULES.iter().find(|(names, ..)| names.split_whitespace().any(|name| name == keyword))?;
+            let (_, wanted, holds) =
+                RULES.iter().find(|(names, ..)| names.split_whitespace().any(|name| name == keyword))?;
             (!holds(value)).then(|| (pointer::join(&at, keyword), *wanted))
         })
     })
@@ -71,7 +78,9 @@ fn is_python_regex(pattern: &str) -> bool {
     let mut rest = pattern.chars();
     while let Some(next) = rest.next() {
         let is_refused = match next {
-            '\\' => rest.next().is_none_or(|letter| letter.is_ascii_alphabetic() && !"abfnrtuvxABDNSUWZdsw".contains(letter)),
+            '\\' => rest
+                .next()
+                .is_none_or(|letter| letter.is_ascii_alphabetic() && !"abfnrtuvxABDNSUWZdsw".contains(letter)),
             '(' => rest.as_str().strip_prefix("?<").is_some_and(|after| !after.starts_with(['=', '!'])),
             _ => false,
         };

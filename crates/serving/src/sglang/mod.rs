@@ -126,7 +126,8 @@ impl Decider<'_> {
             }
             let text = format!("SGLang takes one grammar, so `{field}` replaces that of the tools.");
             self.decision.reasons.retain(|reason| reason.cause != Cause::Strict);
-            self.decision.never_applied("the output format replaces it", Reason::new(Cause::FormatAlone, text).at(pointer));
+            self.decision
+                .never_applied("the output format replaces it", Reason::new(Cause::FormatAlone, text).at(pointer));
             (self.decision.as_sent, self.decision.opening, self.covers_reasoning) = (None, "", false);
         }
         self.decision.answer_alone();

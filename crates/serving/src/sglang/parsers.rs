@@ -3,7 +3,9 @@
 use maskscope_formats::Family;
 use maskscope_formats::family::*;
 
-use crate::parser::Quirk::{FreeArgumentsAreObjects, FormatDependsOnTokenizer, LegacyTag, OwnKimiK3Tag, WholeTurnGrammar};
+use crate::parser::Quirk::{
+    FormatDependsOnTokenizer, FreeArgumentsAreObjects, LegacyTag, OwnKimiK3Tag, WholeTurnGrammar,
+};
 use crate::reasoning::{Ends, Switch};
 use crate::{Parser, ReasoningKind, ReasoningParser, Support};
 
@@ -129,11 +131,18 @@ pub(crate) static REASONING_PARSERS: &[ReasoningParser] = &[
     always("deepseek-v4").switch(on_request(THINKING)),
     always("deepseek-v41").switch(on_request(THINKING)),
     always("gigachat4").switch(Switch { keys: &["reasoning"], ..Switch::ALWAYS }),
-    always("hunyuan").switch(on_request(Switch { off_efforts: &["none", "no_think"], on_by_effort: true, ..Switch::ALWAYS })),
+    always("hunyuan").switch(on_request(Switch {
+        off_efforts: &["none", "no_think"],
+        on_by_effort: true,
+        ..Switch::ALWAYS
+    })),
     always("iquest_q1").switch(ENABLE_THINKING),
     always("qwen4").switch(ENABLE_THINKING),
     always("kimi_k2").or_at("<|tool_calls_section_begin|>").switch(THINKING),
-    always("kimi_k3").between("<|open|>think<|sep|>", "<|close|>think<|sep|>").or_at("<|open|>tools<|sep|>").switch(THINKING),
+    always("kimi_k3")
+        .between("<|open|>think<|sep|>", "<|close|>think<|sep|>")
+        .or_at("<|open|>tools<|sep|>")
+        .switch(THINKING),
     always("kimi").between("◁think▷", "◁/think▷"),
     always("apertus2509").between("<|inner_prefix|>", "<|inner_suffix|>"),
     always("cohere_command4").between("<|START_THINKING|>", "<|END_THINKING|>"),

@@ -67,7 +67,8 @@ fn choice(body: &Value, tools: &[Tool]) -> Result<ToolChoice, Reason> {
 }
 
 fn output_format(body: &Value, target: &Target) -> Result<Option<Answer>, Reason> {
-    let mut given = Vec::from_iter(field(body, "response_format").map(|it| response_format(it, target)).transpose()?.flatten());
+    let mut given =
+        Vec::from_iter(field(body, "response_format").map(|it| response_format(it, target)).transpose()?.flatten());
     for (key, constraint) in [("regex", Constraint::Regex as fn(_) -> _), ("ebnf", Constraint::Ebnf)] {
         match field(body, key) {
             Some(Value::String(text)) if text.is_empty() => {}
@@ -77,14 +78,17 @@ fn output_format(body: &Value, target: &Target) -> Result<Option<Answer>, Reason
         }
     }
     if let [first, second, ..] = &given[..] {
-        let text = format!("`{}` and `{}` are two constraints, and SGLang takes only one.", first.field(), second.field());
+        let text =
+            format!("`{}` and `{}` are two constraints, and SGLang takes only one.", first.field(), second.field());
         return Err(Reason::invalid(&second.pointer, text));
     }
     Ok(given.pop())
 }
 
 fn response_format(format: &Value, target: &Target) -> Result<Option<Answer>, Reason> {
-    let json = |pointer, schema: &Value, inline| Answer::new(pointer, Constraint::Json { schema: schema.clone(), compact: false }, inline);
+    let json = |pointer, schema: &Value, inline| {
+        Answer::new(pointer, Constraint::Json { schema: schema.clone(), compact: false }, inline)
+    };
     let wrapper = &format["json_schema"];
     Ok(Some(match format["type"].as_str() {
         Some("text") => return Ok(None),
@@ -106,7 +110,8 @@ fn response_format(format: &Value, target: &Target) -> Result<Option<Answer>, Re
             Answer::new("/response_format", Constraint::StructuralTag(tag), true)
         }
         _ => {
-            let text = "`response_format` must be text, json_object, structural_tag, or json_schema with a name and a schema.";
+            let text =
+                "`response_format` must be text, json_object, structural_tag, or json_schema with a name and a schema.";
             return Err(Reason::invalid("/response_format", text));
         }
     }))
@@ -115,12 +120,16 @@ fn response_format(format: &Value, target: &Target) -> Result<Option<Answer>, Re
 /// The request's own keys, then both switches as its reasoning fields set them, then the server's defaults.
 pub(crate) fn template_kwargs(body: &Value, target: &Target) -> Map<String, Value> {
     let mut kwargs = body["chat_template_kwargs"].as_object().cloned().unwrap_or_default();
-    let effort = ["/thinking/effort", "/reasoning/effort", "/reasoning_effort"].into_iter().find_map(|at| body.pointer(at)?.as_str());
+    let effort = ["/thinking/effort", "/reasoning/effort", "/reasoning_effort"]
+        .into_iter()
+        .find_map(|at| body.pointer(at)?.as_str());
     let by_type = body["thinking"]["type"].as_str().map(|kind| kind != "disabled");
     let by_effort = effort.map(|effort| !matches!(effort, "none" | "off"));
     let asked = (is_truthy(&body["reasoning"]["enabled"]) || body["thinking"].is_object()).then_some(true);
-    let switches = by_type.or(by_effort).or(asked).into_iter().flat_map(|on| [("thinking", on), ("enable_thinking", on)]);
-    let implied = switches.map(|(key, on)| (key, on.into())).chain(effort.map(|effort| ("reasoning_effort", effort.into())));
+    let switches =
+        by_type.or(by_effort).or(asked).into_iter().flat_map(|on| [("thinking", on), ("enable_thinking", on)]);
+    let implied =
+        switches.map(|(key, on)| (key, on.into())).chain(effort.map(|effort| ("reasoning_effort", effort.into())));
     let defaults = target.flags.default_chat_template_kwargs.iter().flatten();
     for (key, value) in implied.chain(defaults.map(|(key, value)| (key.as_str(), value.clone()))) {
         kwargs.entry(key).or_insert(value);

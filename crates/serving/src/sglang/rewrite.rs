@@ -24,7 +24,12 @@ pub(super) fn standardize_types(root: &mut Value) -> Option<String> {
         let standard = match &schema["type"] {
             Value::Array(names) => {
                 let names: Vec<_> = names.iter().map(standard_name).collect();
-                names.iter().enumerate().filter(|&(i, name)| !names[..i].contains(name)).map(|(_, name)| name.clone()).collect()
+                names
+                    .iter()
+                    .enumerate()
+                    .filter(|&(i, name)| !names[..i].contains(name))
+                    .map(|(_, name)| name.clone())
+                    .collect()
             }
             name => standard_name(name),
         };
@@ -44,7 +49,8 @@ fn standard_name(name: &Value) -> Value {
     let word = written.split('(').next().unwrap_or_default().trim().to_lowercase();
     let stem = word.split(|c: char| c.is_ascii_digit() || "[< \t".contains(c)).next().unwrap_or_default();
     let lists = |words: &str, wanted: &str| words.split_whitespace().any(|word| word == wanted);
-    let known = TYPE_NAMES.iter().find(|(json, others, stems)| *json == word || lists(others, &word) || lists(stems, stem));
+    let known =
+        TYPE_NAMES.iter().find(|(json, others, stems)| *json == word || lists(others, &word) || lists(stems, stem));
     known.map_or_else(|| name.clone(), |(json, ..)| (*json).into())
 }
 
@@ -71,7 +77,9 @@ pub(super) fn hoist_definitions(root: &mut Value) {
         let is_unused_table = |at: &str| pointer::steps(at).skip(1).any(|step| TABLES.contains(&step.as_str()));
         let references = subschemas(from).filter(|(at, _)| !is_unused_table(at));
         for target in references.filter_map(|(_, schema)| schema["$ref"].as_str()?.strip_prefix('#')) {
-            let aims_at = |&(table, name, _): &(&str, &String, _)| pointer::is_within(target, &pointer::from_steps([table, name]));
+            let aims_at = |&(table, name, _): &(&str, &String, _)| {
+                pointer::is_within(target, &pointer::from_steps([table, name]))
+            };
             if let Some(index) = nested.iter().position(aims_at).filter(|&index| !used[index]) {
                 used[index] = true;
                 pending.push(nested[index].2);
@@ -121,7 +129,8 @@ impl Copies<'_> {
         match value {
             Value::Array(items) => items.iter().map(|item| self.redirected(item)).collect(),
             Value::Object(members) => {
-                let mut result: Value = members.iter().map(|(key, member)| (key.clone(), self.redirected(member))).collect();
+                let mut result: Value =
+                    members.iter().map(|(key, member)| (key.clone(), self.redirected(member))).collect();
                 if let Some(name) = value["$ref"].as_str().and_then(|reference| self.name_for(reference)) {
                     result["$ref"] = format!("#/$defs/{name}").into();
                 }

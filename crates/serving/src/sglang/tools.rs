@@ -9,8 +9,8 @@ use crate::parser::Quirk;
 use crate::reasoning::Ends;
 use crate::request::is_truthy;
 use crate::{
-    Cause, Constraint, Enforcement, Family, Parser, Part, Reason, Route, StrictLevel, Support, Tool, ToolChoice, fallback,
-    summary, tag_fields,
+    Cause, Constraint, Enforcement, Family, Parser, Part, Reason, Route, StrictLevel, Support, Tool, ToolChoice,
+    fallback, summary, tag_fields,
 };
 
 const LEVEL_VARIABLE: &str = "SGLANG_TOOL_STRICT_LEVEL";
@@ -34,7 +34,8 @@ impl Decider<'_> {
                 return Ok(());
             }
             Some((_, name, Support::OwnRules)) => {
-                let text = format!("SGLang's `{name}` parser builds grammars by rules of its own, which are not modelled.");
+                let text =
+                    format!("SGLang's `{name}` parser builds grammars by rules of its own, which are not modelled.");
                 self.decision.not_modelled(Reason::new(Cause::NotModelled, text).flag(PARSER_FLAG));
                 return Ok(());
             }
@@ -165,7 +166,9 @@ impl Decider<'_> {
 
     /// GLM without a strict tool gets one grammar for its reasoning, text and calls.
     fn whole_turn(&mut self) {
-        let reasons = template_kwargs(self.body, self.target).get("enable_thinking").is_none_or(|on| on.is_null() || is_truthy(on));
+        let reasons = template_kwargs(self.body, self.target)
+            .get("enable_thinking")
+            .is_none_or(|on| on.is_null() || is_truthy(on));
         let callable = self.callable();
         for &index in &callable {
             let tool = &mut self.decision.tools[index];
@@ -193,7 +196,12 @@ impl Decider<'_> {
         let tables = tables.iter().map(|key| fallback::pooled(&tools, key)).collect::<Result<Vec<_>, _>>()?;
         let cap = self.decision.single_call.then(|| Route::Chat.single_call_pointer());
         let callable: Vec<_> = tools.iter().map(|tool| tool.index).collect();
-        self.decision.force_json(fallback::array(item, cap, tables.into_iter().flatten()), &callable, clause, PARSER_FLAG);
+        self.decision.force_json(
+            fallback::array(item, cap, tables.into_iter().flatten()),
+            &callable,
+            clause,
+            PARSER_FLAG,
+        );
         Ok(())
     }
 

@@ -94,7 +94,7 @@ impl Decider<'_> {
             return Ok(());
         }
         // Only a tool tag, which replaces both formats, can hide that they clash.
-        let hides_clash = self.decision.constraint.is_some() && !self.decision.json_fallback;
+        let hides_clash = self.decision.constraint.is_some();
         request.clash.filter(|_| !hides_clash).map_or(Ok(()), Err)?;
         if self.decision.constraint.is_none() {
             self.answer_alone();

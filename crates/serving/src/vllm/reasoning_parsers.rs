@@ -96,6 +96,7 @@ pub(super) static REASONING_PARSERS: &[ReasoningParser] = &[
     unknown("muse", K::Muse).since(33),
     unknown("muse_glimmer", K::MuseGlimmer).since(28),
     unknown("musespark", K::Muse).since(34),
+    unknown("musespark1x", K::Other).since(33).gone_in(34),
 ];
 
 pub(crate) fn reasoning_parsers(release: Version) -> impl Iterator<Item = ReasoningParser> {

@@ -8,9 +8,7 @@ use super::request::{Choice, Origin, Request};
 use super::{Change, Decider, PARSER_FLAG};
 use crate::parser::{Quirk, Untagged};
 use crate::request::{field, unlisted};
-use crate::{
-    Cause, Family, Parser, Reason, StrictLevel, Support, Tool, ToolChoice, fallback,
-};
+use crate::{Cause, Family, Parser, Reason, Route, StrictLevel, Support, Tool, ToolChoice, fallback};
 
 const TAGS_SWITCH: &str = "VLLM_ENFORCE_STRICT_TOOL_CALLING";
 
@@ -172,6 +170,10 @@ impl Decider<'_> {
             let schema =
                 if is_named { self.named_schema(callable[0]) } else { Some(self.call_array(&callable, request)?) };
             if let Some(schema) = schema {
+                if self.target.route == Route::Responses && field(self.body, "structured_outputs").is_some() {
+                    let text = "vLLM forces this call through `text.format`, which clashes with `structured_outputs`.";
+                    return Err(Reason::invalid("/structured_outputs", text));
+                }
                 self.decision.force_json(schema, &callable, &clause, flag);
                 self.decision.arguments_alone = is_named;
                 self.decision.drop_answer("`tool_choice` forces a call");

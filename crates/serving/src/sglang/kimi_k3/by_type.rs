@@ -32,7 +32,8 @@ pub(super) fn split(schema: &Value, root: &Value) -> Vec<(&'static str, Value)> 
 
 /// An integer with just a negative lower bound, as its negative and its other values. That avoids a bug in XGrammar.
 pub(super) fn split_at_zero(schema: Value) -> Value {
-    let lowest = schema["minimum"].as_i64().max(schema["exclusiveMinimum"].as_i64().map(|below| below.saturating_add(1)));
+    let lowest =
+        schema["minimum"].as_i64().max(schema["exclusiveMinimum"].as_i64().map(|below| below.saturating_add(1)));
     let has_more = ["maximum", "exclusiveMaximum", "multipleOf"].iter().any(|keyword| schema.get(keyword).is_some());
     if has_more || lowest.is_none_or(|lowest| lowest >= 0) {
         return schema;
@@ -76,10 +77,13 @@ impl<'a> Parts<'a> {
             let all_admit = |kind: &str| parts.iter().all(|kinds| kinds.iter().any(|&wider| includes(wider, kind)));
             return those(&|kind| all_admit(kind) && !(kind == "integer" && all_admit("number")));
         }
-        if let Some(values) = schema.get("const").map(std::slice::from_ref).or(schema["enum"].as_array().map(Vec::as_slice)) {
+        if let Some(values) =
+            schema.get("const").map(std::slice::from_ref).or(schema["enum"].as_array().map(Vec::as_slice))
+        {
             return those(&|kind| values.iter().any(|value| type_of(value) == kind));
         }
-        let clue = CLUES.iter().find(|(_, keywords)| keywords.split_whitespace().any(|keyword| schema.get(keyword).is_some()));
+        let clue =
+            CLUES.iter().find(|(_, keywords)| keywords.split_whitespace().any(|keyword| schema.get(keyword).is_some()));
         clue.map_or(TYPES.to_vec(), |&(kind, _)| vec![kind])
     }
 

@@ -2,11 +2,11 @@
 
 mod by_type;
 
+use maskscope_formats::escape_attribute;
 use maskscope_formats::tag::{
     Count, Node, any_of, any_text, constant, json_schema, optional, or, regex, separated, sequence, star, tag, text,
     triggered,
 };
-use maskscope_formats::escape_attribute;
 use maskscope_schema::pointer;
 use serde_json::{Value, json};
 
@@ -41,9 +41,13 @@ pub(super) fn calls(tools: &[&Tool], forced: bool, single: bool, is_asked_for: b
             constant(text(Part::ArgumentMarker, "\"<|sep|>")),
             arguments.derived(Part::Arguments, tool.pointer()),
         ];
-        calls.push(tag(named.then(Part::CallIndex, "\" index=\""), sequence(content), text(Part::CallEnd, CALL_END)).of_tool(tool));
+        calls.push(
+            tag(named.then(Part::CallIndex, "\" index=\""), sequence(content), text(Part::CallEnd, CALL_END))
+                .of_tool(tool),
+        );
     }
-    let list = if single { any_of(calls) } else { separated(calls, "", Count { at_least_one: true, at_most_one: false }) };
+    let list =
+        if single { any_of(calls) } else { separated(calls, "", Count { at_least_one: true, at_most_one: false }) };
     let section = tag(text(Part::SectionBegin, SECTION_BEGIN), list, text(Part::SectionEnd, "<|close|>tools<|sep|>"));
     if forced {
         return Ok(sequence([optional(reply(prose())), section, message_end()]));
@@ -80,7 +84,11 @@ fn every_argument(tool: &Tool, root: &Value) -> Result<Node, Reason> {
         let at = tool.parameters_pointer() + &pointer::join("/properties", key);
         let element = |(kind, schema): (_, Value)| {
             let content = value(kind, schema, root, |schema| Node::copy(schema, Part::Arguments, at.clone()));
-            tag(Node::plain(format!("{KEY_BEGIN}{}{}", escape_attribute(key), key_end(kind))), content, Node::plain(ARGUMENT_END))
+            tag(
+                Node::plain(format!("{KEY_BEGIN}{}{}", escape_attribute(key), key_end(kind))),
+                content,
+                Node::plain(ARGUMENT_END),
+            )
         };
         let variants: Vec<_> = by_type::split(schema, root).into_iter().map(element).collect();
         if !variants.is_empty() {
@@ -94,7 +102,8 @@ fn every_argument(tool: &Tool, root: &Value) -> Result<Node, Reason> {
     }
     let others = root.get("additionalProperties").unwrap_or(&Value::Bool(true));
     if *others != false {
-        elements.push(star(any_key(others, root, false).ok_or_else(|| fails("takes other keys, but no value for them"))?));
+        elements
+            .push(star(any_key(others, root, false).ok_or_else(|| fails("takes other keys, but no value for them"))?));
     }
     Ok(if elements.is_empty() { constant(Node::plain("")) } else { sequence(elements) })
 }
@@ -102,7 +111,8 @@ fn every_argument(tool: &Tool, root: &Value) -> Result<Node, Reason> {
 /// An element with any key, and a value that fits `schema`.
 fn any_key(schema: &Value, root: &Value, any_string: bool) -> Option<Node> {
     let variant = |(kind, schema)| {
-        let content = if any_string && kind == "string" { any_text(&[]) } else { value(kind, schema, root, Node::plain) };
+        let content =
+            if any_string && kind == "string" { any_text(&[]) } else { value(kind, schema, root, Node::plain) };
         sequence([regex(r#"[^"& \t\r\n\f\v=<>]+"#), constant(Node::plain(key_end(kind))), content])
     };
     let variants: Vec<_> = by_type::split(schema, root).into_iter().map(variant).collect();
@@ -124,7 +134,10 @@ fn some_arguments(tool: &Tool) -> Option<Node> {
             json!({"type": "exclude_token", "exclude_tokens": []}),
             json!({"type": "any_tokens", "exclude_tokens": [], "max_tokens": null}),
         ];
-        let (begin, end) = (format!("{KEY_BEGIN}{}{}", escape_attribute(key), key_end(kind)), json!({"type": "token", "token": "<|close|>"}));
+        let (begin, end) = (
+            format!("{KEY_BEGIN}{}{}", escape_attribute(key), key_end(kind)),
+            json!({"type": "token", "token": "<|close|>"}),
+        );
         let value = tag(Node::plain(begin), sequence(tokens.map(Node::plain)), Node::plain(end));
         Some(sequence([value, constant(Node::plain("argument<|sep|>"))]))
     };
@@ -140,4 +153,3 @@ fn some_arguments(tool: &Tool) -> Option<Node> {
 fn key_end(kind: &str) -> String {
     format!("\" type=\"{}\"<|sep|>", if kind == "integer" { "number" } else { kind })
 }
-
