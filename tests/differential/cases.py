@@ -116,6 +116,7 @@ def structural_tag(rng: random.Random) -> Json:
 GROUPS: dict[str, tuple[str, Callable[[random.Random], Any]]] = {
     "schema": ("schema", schema),
     "compact": ("compact_schema", schema),
+    "spaced": ("spaced_schema", schema),
     "recursive": ("schema", recursive),
     "style": ("tag", styled_schema),
     "pattern": ("schema", lambda rng: {"type": "string", "pattern": texts.regex(rng)}),

@@ -3,11 +3,11 @@
 import argparse
 import collections
 import gzip
-import importlib.metadata
 import itertools
 import json
 import multiprocessing
 import os
+import random
 import signal
 import subprocess
 import sys
@@ -19,10 +19,20 @@ from pathlib import Path
 from typing import Any
 
 from cases import GROUPS, Case, generate, styled
-from reference import VOCABULARY, Reference, Walk, members
+from quirks import QUIRKS
+from reference import RELEASE, VERSION, VOCABULARY, Reference, Walk, members
 from schemas import STYLES
 
-COLUMNS = ["agreed", "both refused", "differed", "not modelled", "unstable", "no answer", "masks"]
+COLUMNS = ["agreed", "both refused", "differed", "warned", "not modelled", "unstable", "no answer", "masks"]
+# The first release with each style, or group of cases, that the oldest lacks.
+SINCE = {
+    "lark": (0, 2, 6),
+    "kimi_k3_xml": (0, 2, 6),
+    "cohere_xml": (0, 2, 6),
+    "minimax_m3_xml": (0, 2, 7),
+    "deepseek_v4_1_xml": (0, 2, 7),
+    "gemma": (0, 2, 9),
+}
 
 
 @dataclass
@@ -50,7 +60,7 @@ class Comparer:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options = options
         self.reference = Reference()
-        self.ours = subprocess.Popen([options.bin], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self.ours = subprocess.Popen([options.bin, VERSION], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         self.send([list(piece) for piece in VOCABULARY])
 
     def send(self, message: Any) -> None:
@@ -81,7 +91,7 @@ class Comparer:
         ours = [[bytes.fromhex(mask) for mask in masks] for masks in answer["masks"]]
         if found := difference(walks, ours):
             unstable = self.reference.contradicts_itself(case, found.prefix, found.theirs, found.ours)
-            return Outcome("unstable" if unstable else "differed", str(found))
+            return Outcome("warned" if answer["warnings"] else "unstable" if unstable else "differed", str(found))
         if detail := self.check_export(case, walks, answer):
             return Outcome("differed", detail)
         masks = [mask for _, walk in walks for mask in walk]
@@ -152,12 +162,18 @@ def outcomes(cases: list[Case], options: argparse.Namespace) -> Iterator[Outcome
 
 def groups(options: argparse.Namespace) -> dict[str, list[Case]]:
     if not options.schemas:
-        chosen = options.group or GROUPS
-        return {group: [generate(group, options.seed, index) for index in range(options.cases)] for group in chosen}
+        chosen = options.group or [group for group in [*GROUPS, "quirks"] if RELEASE >= SINCE.get(group, ())]
+        return {
+            group: QUIRKS if group == "quirks" else [generate(group, options.seed, n) for n in range(options.cases)]
+            for group in chosen
+        }
     with (gzip.open if options.schemas.suffix == ".gz" else open)(options.schemas, "rt") as lines:
         entries = [json.loads(line) for line in lines]
+    if options.sample:
+        entries = random.Random(options.seed).sample(entries, options.sample)
     # Each schema is compiled alone, and again in one of the tag styles, which take turns.
-    styles = [STYLES[(index + options.seed) % len(STYLES)] for index in range(len(entries))]
+    known = [style for style in STYLES if RELEASE >= SINCE.get(style, ())]
+    styles = [known[(index + options.seed) % len(known)] for index in range(len(entries))]
     return {
         "file": [Case(entry["name"], "schema", entry["schema"]) for entry in entries],
         "file-style": [
@@ -172,13 +188,15 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument("--bin", required=True, help="the `masks` example of maskscope-grammar")
     parser.add_argument("--cases", type=int, default=200, help="cases in each group")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--group", action="append", choices=list(GROUPS), help="only this group; may be repeated")
+    parser.add_argument("--group", action="append", choices=[*GROUPS, "quirks"], help="only this group; may be repeated")
     parser.add_argument("--schemas", type=Path, help="JSON Lines of `name` and `schema`, in place of random cases")
+    parser.add_argument("--sample", type=int, help="draw this many of the file's schemas")
+    parser.add_argument("--need", type=float, default=1, help="pass if this share of each group does not differ")
     parser.add_argument("--walks", type=int, default=3, help="walks through each grammar")
     parser.add_argument("--length", type=int, default=100, help="the most tokens in a walk")
     parser.add_argument("--seconds", type=int, default=5, help="how long XGrammar may take on a case")
     parser.add_argument("--export", action="store_true", help="also check the exported EBNF's masks, in XGrammar")
-    parser.add_argument("--verbose", action="store_true", help="also print the unstable and unmodelled cases")
+    parser.add_argument("--verbose", action="store_true", help="also print the warned, unstable and unmodelled cases")
     parser.add_argument("--record", type=Path, help="write the agreed cases here, for the tests")
     return parser.parse_args(arguments)
 
@@ -195,13 +213,14 @@ def main(arguments: list[str]) -> int:
             if outcome.column == "differed" or (options.verbose and outcome.detail):
                 source = json.dumps(case.source, ensure_ascii=False)
                 print(f"{case.name}: {source:.1500}\n  {outcome.detail}", flush=True)
-    print(f"\nXGrammar {importlib.metadata.version('xgrammar')}")
+    print(f"\nXGrammar {VERSION}")
     print(f"{'':12}", *(f"{column:>13}" for column in COLUMNS))
     for group, counts in [*table.items(), ("all", sum(table.values(), collections.Counter[str]()))]:
         print(f"{group:12}", *(f"{counts[column]:>13,}" for column in COLUMNS))
     if options.record:
         options.record.write_text("".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records))
-    return int(any(counts["differed"] for counts in table.values()))
+    sizes = {group: counts.total() - counts["masks"] for group, counts in table.items()}
+    return int(any(counts["differed"] > (1 - options.need) * sizes[group] for group, counts in table.items()))
 
 
 if __name__ == "__main__":

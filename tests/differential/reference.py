@@ -1,5 +1,6 @@
 """XGrammar's side of the check: compiles a case, and takes random walks through its masks."""
 
+import importlib.metadata
 import json
 import random
 import re
@@ -26,6 +27,9 @@ CLOSING = [ord(char) for char in '""",,}]:<']
 # Lead bytes whose next byte shows how overlong forms, surrogates and the last plane are treated.
 LEADS = [0xC2, 0xC3, 0xE0, 0xE4, 0xED, 0xF0, 0xF4]
 
+VERSION = importlib.metadata.version("xgrammar")
+RELEASE = tuple(int(number) for number in re.findall(r"\d+", VERSION)[:3])
+
 Walk = tuple[list[int], list[bytes]]
 
 
@@ -45,6 +49,8 @@ class Reference:
                 return self.compiler.compile_json_schema(
                     json.dumps(source), any_whitespace=False, separators=(",", ":")
                 )
+            case "spaced_schema":
+                return self.compiler.compile_json_schema(json.dumps(source), any_whitespace=False)
             case "tag" if "structures" in source:
                 items = [item | {"schema": json.dumps(item["schema"])} for item in source["structures"]]
                 tags = [xgr.StructuralTagItem(**item) for item in items]

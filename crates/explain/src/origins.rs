@@ -75,7 +75,7 @@ impl Explainer<'_> {
                 return allowed("The output is complete, so it may stop here.".into());
             }
             Point::At(state) => state,
-            _ => return allowed("llguidance allows it here.".into()),
+            _ => return allowed(format!("{} allows it here.", self.guide())),
         };
         let origins = self.readers(state, &bytes).unwrap_or_default();
         if origins.iter().all(|origin| origin.label == FREE_TEXT)

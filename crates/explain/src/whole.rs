@@ -1,6 +1,7 @@
-//! Tokens that are masked whatever their bytes, and those that llguidance masks.
+//! Tokens that are masked whatever their bytes, and those that llguidance or Outlines masks.
 
 use maskscope_matcher::Symbol;
+use maskscope_serving::Backend;
 use maskscope_session::cursor::Point;
 use maskscope_session::text::{all_of, any_of, name_or_quote, quote};
 use maskscope_session::{Cause, Error, TokenGroup};
@@ -13,11 +14,21 @@ use crate::{Diagnosis, Explainer};
 const LOOPING_BLANKS: usize = 16;
 
 impl Explainer<'_> {
-    /// llguidance tells no more than the refused byte.
+    /// The backend that was handed in to make the masks.
+    pub(crate) fn guide(&self) -> &'static str {
+        if self.session.traced().backend == Backend::Outlines { "Outlines" } else { "llguidance" }
+    }
+
+    /// Neither tells more than the refused byte.
     pub(crate) fn why_guidance_masks(&mut self, token: TokenId, refused: usize) -> Result<Diagnosis, Error> {
         let bytes = self.session.bytes_of(&[token]);
         let forced = self.session.forced_bytes()?;
-        if !forced.is_empty() && (forced.starts_with(&bytes) || bytes.starts_with(&forced)) && refused == 0 {
+        let (guide, splits_forced_text) = (self.guide(), self.session.traced().backend != Backend::Outlines);
+        if splits_forced_text
+            && !forced.is_empty()
+            && (forced.starts_with(&bytes) || bytes.starts_with(&forced))
+            && refused == 0
+        {
             let message =
                 format!("{} must follow, and llguidance allows only the tokenizer's own split of it.", quote(forced));
             return Ok(Diagnosis::new(Cause::Syntax, message));
@@ -27,9 +38,8 @@ impl Explainer<'_> {
             [] => format!("here; expected {}", any_of(&self.expected_here()?)),
             _ => format!("after {}", quote(read)),
         };
-        let message = format!("llguidance does not allow {} {place}.", name_or_quote(first_character(ahead)));
-        Ok(Diagnosis::new(Cause::Syntax, message)
-            .hint("llguidance does not say which keyword is responsible.".to_owned()))
+        let message = format!("{guide} does not allow {} {place}.", name_or_quote(first_character(ahead)));
+        Ok(Diagnosis::new(Cause::Syntax, message).hint(format!("{guide} does not say which keyword is responsible.")))
     }
 
     pub(crate) fn why_masked_whole(&mut self, token: TokenId) -> Diagnosis {

@@ -2,6 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::caveat::Hazard;
 use crate::class::{CharClass, CharSet};
 use crate::dialect::Dialect;
 use crate::error::{Error, ErrorKind, Failure, Fault};
@@ -9,6 +10,7 @@ use crate::expr::{Expr, ExprId, Grammar, Machine, MachineSource, MachineState, T
 use crate::fate::Ruling;
 use crate::limits::{MAX_DEPTH, MAX_SIZE};
 use crate::origin::{Origin, Place, Places, Role};
+use crate::quirk::Quirk;
 
 pub(crate) const PART: Origin = Role::Part.anywhere();
 
@@ -22,6 +24,7 @@ pub(crate) struct Builder {
     origins: Vec<Origin>,
     pub(crate) places: Places,
     pub(crate) rulings: Vec<Ruling>,
+    pub(crate) hazards: Vec<(Place, Hazard)>,
     pub(crate) lookaheads: Vec<(ExprId, ExprId)>,
     pub(crate) token_budgets: Vec<(ExprId, u32)>,
     pub(crate) char_budgets: Vec<(ExprId, Vec<u32>)>,
@@ -37,6 +40,7 @@ pub(crate) struct Builder {
 pub(crate) struct Mark {
     exprs: usize,
     rulings: usize,
+    hazards: usize,
 }
 
 impl Builder {
@@ -56,9 +60,31 @@ impl Builder {
             builder.char_budgets.retain(|(id, _)| *id == root || used.contains(id));
         }
         let Builder {
-            dialect, exprs, origins, places, rulings, lookaheads, token_budgets, char_budgets, sources, ..
+            dialect,
+            exprs,
+            origins,
+            places,
+            rulings,
+            hazards,
+            lookaheads,
+            token_budgets,
+            char_budgets,
+            sources,
+            ..
         } = builder;
-        Ok(Grammar { dialect, exprs, origins, places, rulings, lookaheads, token_budgets, char_budgets, sources, root })
+        Ok(Grammar {
+            dialect,
+            exprs,
+            origins,
+            places,
+            rulings,
+            hazards,
+            lookaheads,
+            token_budgets,
+            char_budgets,
+            sources,
+            root,
+        })
     }
 
     pub(crate) fn push(&mut self, expr: Expr, origin: Origin) -> ExprId {
@@ -75,11 +101,19 @@ impl Builder {
     }
 
     pub(crate) fn class(&mut self, set: &CharSet, origin: Origin) -> ExprId {
-        self.push(Expr::Class(CharClass::of(set, false)), origin)
+        // Where negation matters, one range, such as that of `.`, is taken to be written as a range.
+        let is_listed = self.dialect.has(Quirk::LooseUtf8) && set.ranges().len() == 1;
+        self.push(Expr::Class(if is_listed { CharClass::listing(set) } else { CharClass::of(set, false) }), origin)
+    }
+
+    /// Every character but these.
+    pub(crate) fn negated_class(&mut self, set: &CharSet) -> ExprId {
+        self.push(Expr::Class(CharClass::of(&set.complement(), false)), PART)
     }
 
     pub(crate) fn tokens(&mut self, tokens: Vec<TokenName>, negated: bool, origin: Origin) -> ExprId {
         self.size += tokens.len();
+        self.unchecked_before(Dialect::V0_2_9, "whole tokens", origin.place.unwrap_or(Place::ROOT));
         self.push(Expr::Token(TokenSet { negated, tokens: tokens.into() }), origin)
     }
 
@@ -146,14 +180,26 @@ impl Builder {
         self.origins[id.index()] = origin;
     }
 
+    /// Notes that a quirk changes the masks at `place`, and says whether this dialect has it.
+    pub(crate) fn meet(&mut self, quirk: Quirk, place: Place) -> bool {
+        self.hazards.push((place, Hazard::Quirk(quirk)));
+        self.dialect.has(quirk)
+    }
+
+    /// Notes a part of the language that is modelled only from the release `since` on.
+    pub(crate) fn unchecked_before(&mut self, since: Dialect, what: &'static str, place: Place) {
+        self.hazards.extend((self.dialect < since).then_some((place, Hazard::Unchecked(what))));
+    }
+
     pub(crate) fn mark(&self) -> Mark {
-        Mark { exprs: self.exprs.len(), rulings: self.rulings.len() }
+        Mark { exprs: self.exprs.len(), rulings: self.rulings.len(), hazards: self.hazards.len() }
     }
 
     /// Drops the places and fates of what was written since `mark` as a schema that the document does not hold.
     pub(crate) fn disown_since(&mut self, mark: Mark) {
         self.origins[mark.exprs..].iter_mut().for_each(|origin| origin.place = None);
         self.rulings.truncate(mark.rulings);
+        self.hazards.truncate(mark.hazards);
     }
 
     pub(crate) fn role(&self, id: ExprId) -> Role {

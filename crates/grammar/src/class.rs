@@ -1,4 +1,4 @@
-//! Sets of characters, and the bytes that XGrammar takes as their spellings.
+//! Sets of characters, and their UTF-8.
 
 use std::ops::RangeInclusive;
 
@@ -22,29 +22,19 @@ impl CharClass {
         Self { negated, ranges: listed.0.iter().map(|&(first, last)| first..=last).collect(), overlong }
     }
 
+    /// A class that is not negated, even if it reaches the last character.
+    pub(crate) fn listing(set: &CharSet) -> Self {
+        Self { negated: false, ranges: set.0.iter().map(|&(first, last)| first..=last).collect(), overlong: false }
+    }
+
     pub(crate) fn set(&self) -> CharSet {
         let listed = CharSet::new(self.ranges.iter().map(|range| (*range.start(), *range.end())).collect());
         if self.negated { listed.complement() } else { listed }
     }
-
-    /// The spellings that match: each is one to four byte ranges, and none is a prefix of another.
-    pub fn spellings(&self) -> Vec<Vec<RangeInclusive<u8>>> {
-        const BANDS: [(u32, u32); 4] = [(0, 0x7f), (0x80, 0x7ff), (0x800, 0xffff), (0x1_0000, 0x1f_ffff)];
-        let mut spellings = Vec::new();
-        for &(first, last) in self.set().ranges() {
-            for (tail, (low, high)) in BANDS.into_iter().enumerate() {
-                if first <= high && last >= low {
-                    let start = if self.overlong && tail >= 2 && first < low { 0 } else { first.max(low) };
-                    spell_run(start, last.min(high), tail as u32, &mut spellings);
-                }
-            }
-        }
-        spellings
-    }
 }
 
 /// Splits a run of values, each written with `tail` continuation bytes, until its bytes vary independently.
-fn spell_run(first: u32, last: u32, tail: u32, spellings: &mut Vec<Vec<RangeInclusive<u8>>>) {
+pub(crate) fn spell_run(first: u32, last: u32, tail: u32, spellings: &mut Vec<Vec<RangeInclusive<u8>>>) {
     for low_bits in (1..=tail).map(|bytes| (1 << (6 * bytes)) - 1) {
         let spans_blocks = first & !low_bits != last & !low_bits;
         let cut = match (first & low_bits == 0, last & low_bits == low_bits) {

@@ -35,6 +35,12 @@ impl Dialect {
         }
     }
 
+    /// The major, minor and patch numbers.
+    pub fn numbers(self) -> [u32; 3] {
+        let mut numbers = self.version().split('.').filter_map(|number| number.parse().ok());
+        [(); 3].map(|()| numbers.next().unwrap_or_default())
+    }
+
     /// The dialect of exactly this version.
     pub fn of_version(version: &str) -> Option<Dialect> {
         Self::ALL.iter().copied().find(|dialect| dialect.version() == version)

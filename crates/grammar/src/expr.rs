@@ -6,10 +6,12 @@ use std::ops::{Range, RangeInclusive};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::caveat::Hazard;
 use crate::class::CharClass;
 use crate::dialect::Dialect;
 use crate::fate::{KeywordFate, Ruling};
-use crate::origin::{Origin, Places, Role};
+use crate::origin::{Origin, Place, Places, Role};
+use crate::quirk::Quirk;
 
 /// An expression's place in its [`Grammar`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -119,6 +121,7 @@ pub struct Grammar {
     pub(crate) origins: Vec<Origin>,
     pub(crate) places: Places,
     pub(crate) rulings: Vec<Ruling>,
+    pub(crate) hazards: Vec<(Place, Hazard)>,
     pub(crate) lookaheads: Vec<(ExprId, ExprId)>,
     pub(crate) token_budgets: Vec<(ExprId, u32)>,
     pub(crate) char_budgets: Vec<(ExprId, Vec<u32>)>,
@@ -163,6 +166,11 @@ impl Grammar {
     /// From such a state a token may still finish its last character, and the machine then ends with the token.
     pub fn char_budgets(&self) -> &[(ExprId, Vec<u32>)] {
         &self.char_budgets
+    }
+
+    /// Whether a stop token is also allowed where reading it, like any other token, would complete the grammar.
+    pub fn reads_stop_tokens(&self) -> bool {
+        !self.dialect.has(Quirk::StopsOnlyAtEnd)
     }
 
     /// Whether some token is named by its text, which XGrammar refuses unless it is given a tokenizer.

@@ -14,6 +14,7 @@
 //! ```
 
 mod builder;
+mod caveat;
 mod class;
 mod cursor;
 mod cutoff;
@@ -26,13 +27,16 @@ mod lark;
 pub mod limits;
 mod lookahead;
 mod origin;
+mod quirk;
 mod regex;
 mod scan;
 mod schema;
+mod spelling;
 mod tag;
 
 use serde_json::Value;
 
+pub use caveat::Caveat;
 pub use class::CharClass;
 pub use dialect::Dialect;
 pub use error::{Error, ErrorKind};
@@ -54,6 +58,8 @@ pub enum Whitespace {
     AtMost(u32),
     /// None: `any_whitespace` off, with the separators `,` and `:`.
     Compact,
+    /// One space after each comma and colon: `any_whitespace` off, with XGrammar's own separators.
+    Spaced,
 }
 
 impl Grammar {

@@ -4,8 +4,10 @@
 //! helper rules, out of its reach, so the same pieces get helper rules here.
 
 use crate::builder::{Builder, PART};
+use crate::caveat::Hazard;
 use crate::class::CharSet;
 use crate::expr::{Expr, ExprId};
+use crate::origin::Place;
 
 /// What becomes of the first element of each of a rule's alternatives.
 #[derive(Clone, Copy, PartialEq)]
@@ -16,7 +18,8 @@ enum First {
 
 impl Builder {
     /// Asserts that `ahead` follows a rule of a grammar text.
-    pub(crate) fn assert_lookahead(&mut self, rule: ExprId, ahead: ExprId) {
+    pub(crate) fn assert_lookahead(&mut self, rule: ExprId, ahead: ExprId, place: Place) {
+        self.hazards.push((place, Hazard::Lookahead));
         self.extract_helpers(rule, First::LikeTheRest);
         self.lookaheads.push((rule, ahead));
     }
@@ -36,6 +39,7 @@ impl Builder {
             let first = if self.is_left_recursive(root) { First::Unbound } else { First::LikeTheRest };
             self.extract_helpers(root, first);
             self.assert_end(root);
+            self.hazards.push((Place::ROOT, Hazard::RecursiveRoot));
         }
     }
 

@@ -5,6 +5,7 @@
 use std::num::NonZeroU32;
 use std::ops::Range;
 
+use jsonptr::Token;
 use serde::{Deserialize, Serialize};
 
 /// What a piece of a grammar is for. Each variant says where its pointer leads.
@@ -148,9 +149,7 @@ impl Places {
     pub(crate) fn pointer(&self, place: Place) -> String {
         let steps: Vec<_> = std::iter::successors(self.step(place), |(parent, _)| self.step(*parent)).collect();
         let spelled = steps.iter().rev().map(|(_, step)| match step {
-            Step::Key(key) => {
-                format!("/{}", self.keys[key.start as usize..key.end as usize].replace('~', "~0").replace('/', "~1"))
-            }
+            Step::Key(key) => format!("/{}", Token::new(&self.keys[key.start as usize..key.end as usize]).encoded()),
             Step::Index(index) => format!("/{index}"),
             Step::Span(_) => String::new(),
         });

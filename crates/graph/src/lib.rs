@@ -25,7 +25,7 @@ mod states;
 mod values;
 mod view;
 
-use maskscope_session::cursor::{Point, check_limits};
+use maskscope_session::cursor::Point;
 use maskscope_session::{Error, Session};
 use maskscope_vocab::TokenId;
 
@@ -82,7 +82,7 @@ fn draw(session: &mut Session, query: &GraphQuery) -> Result<Drawing, Error> {
         return Err(Error::NoGrammar(session.overview().summary.clone()));
     };
     let outline = Outline::new(source, matcher.automaton(), query);
-    check_limits(matcher)?;
+    matcher.automaton().check_limits()?;
     let graph = rails::lay_out(&outline, query.width.unwrap_or(rails::USUAL_WIDTH) as f32);
     Ok(Drawing { query: query.clone(), outline, graph })
 }

@@ -113,7 +113,7 @@ fn forks(pair: &mut Pair) -> Result<Vec<Fork>, Error> {
             if is_forced { queue.push_front(longer) } else { queue.push_back(longer) }
         }
     }
-    automaton.check_limits().map_err(|error| Error::Limit(error.to_string()))?;
+    automaton.check_limits()?;
     Ok(forks)
 }
 

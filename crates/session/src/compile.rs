@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use maskscope_grammar::{ErrorKind, Grammar, Whitespace};
+use maskscope_grammar::{Dialect, ErrorKind, Grammar, Whitespace};
 use maskscope_serving::{CompileFailure, Compilers, Constraint, Decision, Target};
 use serde_json::Value;
 
@@ -10,30 +10,47 @@ use crate::{Guidance, GuidanceSource};
 
 /// What the server does with a request, for callers that need no masks and so have no tokenizer.
 ///
-/// Without `guidance`, whatever it hands to llguidance is taken to compile.
+/// Without `guidance`, whatever it hands to llguidance or Outlines is taken to compile.
 pub fn decide(request: &Value, target: &Target, guidance: Option<&dyn Guidance>) -> Decision {
-    target.decide(request, &mut Compiler::new(guidance))
+    Compiler::new(guidance).decide(request, target)
 }
 
 pub(crate) type Compiled = Result<Arc<Grammar>, maskscope_grammar::Error>;
 
-/// Answers vLLM's "does it compile?", and keeps the grammars so that none is built twice.
+/// Answers the server's "does it compile?", and keeps the grammars so that none is built twice.
 pub struct Compiler<'a> {
     guidance: Option<&'a dyn Guidance>,
-    compiled: Vec<(Constraint, Compiled)>,
+    /// That of the target that was last decided for.
+    setup: Setup,
+    compiled: Vec<(Setup, Constraint, Compiled)>,
+}
+
+/// Which XGrammar a server has, and how it calls it.
+#[derive(Clone, Copy, PartialEq)]
+struct Setup {
+    dialect: Dialect,
+    compact: Whitespace,
 }
 
 impl<'a> Compiler<'a> {
     pub fn new(guidance: Option<&'a dyn Guidance>) -> Self {
-        Self { guidance, compiled: Vec::new() }
+        Self { guidance, setup: Setup::of(&Target::default()), compiled: Vec::new() }
     }
 
-    pub(crate) fn grammar(&mut self, constraint: &Constraint) -> Compiled {
-        if let Some((_, known)) = self.compiled.iter().find(|(known, _)| known == constraint) {
+    /// Decides with the target's own XGrammar. One compiler can serve many targets.
+    pub fn decide(&mut self, request: &Value, target: &Target) -> Decision {
+        self.setup = Setup::of(target);
+        target.decide(request, self)
+    }
+
+    /// The grammar of a constraint, for the target that was last decided for.
+    pub fn grammar(&mut self, constraint: &Constraint) -> Compiled {
+        let setup = self.setup;
+        if let Some((.., known)) = self.compiled.iter().find(|known| known.0 == setup && known.1 == *constraint) {
             return known.clone();
         }
-        let compiled = compile(constraint).map(Arc::new);
-        self.compiled.push((constraint.clone(), compiled.clone()));
+        let compiled = setup.compile(constraint).map(Arc::new);
+        self.compiled.push((setup, constraint.clone(), compiled.clone()));
         compiled
     }
 }
@@ -55,20 +72,38 @@ impl Compilers for Compiler<'_> {
     }
 
     fn guidance(&mut self, constraint: &Constraint) -> Result<(), CompileFailure> {
-        let checked = self.guidance.map_or(Ok(()), |guidance| guidance.check(guidance_source(constraint)));
-        checked.map_err(|message| CompileFailure { pointer: String::new(), message })
+        check(self.guidance, constraint)
+    }
+
+    fn outlines(&mut self, constraint: &Constraint) -> Result<(), CompileFailure> {
+        check(self.guidance.and_then(Guidance::outlines), constraint)
     }
 }
 
-fn compile(constraint: &Constraint) -> Result<Grammar, maskscope_grammar::Error> {
-    match constraint {
-        Constraint::StructuralTag(tag) => Grammar::from_structural_tag(tag),
-        Constraint::Json { schema, compact: true } => Grammar::from_json_schema(schema, Whitespace::Compact),
-        Constraint::Json { schema, compact: false } => Grammar::from_json_schema(schema, Whitespace::Any),
-        Constraint::Regex(pattern) => Grammar::from_regex(pattern),
-        Constraint::Choice(choices) => Grammar::from_choice(choices),
-        Constraint::Ebnf(text) => Grammar::from_ebnf(text),
-        Constraint::Lark(text) => Grammar::from_lark(text),
+fn check(backend: Option<&dyn Guidance>, constraint: &Constraint) -> Result<(), CompileFailure> {
+    let checked = backend.map_or(Ok(()), |backend| backend.check(guidance_source(constraint)));
+    checked.map_err(|message| CompileFailure { pointer: String::new(), message })
+}
+
+impl Setup {
+    /// A version of XGrammar that has no dialect gets the nearest before it, or the oldest.
+    fn of(target: &Target) -> Self {
+        let installed = target.xgrammar().numbers();
+        let dialect = Dialect::ALL.iter().rfind(|dialect| dialect.numbers() <= installed).unwrap_or(&Dialect::ALL[0]);
+        let compact = if target.spaces_compact_json() { Whitespace::Spaced } else { Whitespace::Compact };
+        Self { dialect: *dialect, compact }
+    }
+
+    fn compile(self, constraint: &Constraint) -> Result<Grammar, maskscope_grammar::Error> {
+        match constraint {
+            Constraint::StructuralTag(tag) => self.dialect.structural_tag(tag),
+            Constraint::Json { schema, compact: true } => self.dialect.json_schema(schema, self.compact),
+            Constraint::Json { schema, compact: false } => self.dialect.json_schema(schema, Whitespace::Any),
+            Constraint::Regex(pattern) => self.dialect.regex(pattern),
+            Constraint::Choice(choices) => self.dialect.choice(choices),
+            Constraint::Ebnf(text) => self.dialect.ebnf(text),
+            Constraint::Lark(text) => self.dialect.lark(text),
+        }
     }
 }
 

@@ -26,7 +26,7 @@ pub enum Point {
     /// A reasoning parser holds the grammar back.
     Reasoning,
     At(State),
-    /// llguidance has read the tokens from this index on.
+    /// llguidance or Outlines has read the tokens from this index on.
     Guided(usize),
     /// After a stop token.
     Stopped,
@@ -52,7 +52,7 @@ pub struct Cursor {
     /// The point and the length of the text after each token.
     stops: Vec<(Point, usize)>,
     steps: FxHashMap<Point, Step>,
-    /// llguidance's mask here, which both a step and the token after it need.
+    /// Their mask here, which both a step and the token after it need.
     guided_mask: Option<Mask>,
 }
 
@@ -201,8 +201,8 @@ impl Cursor {
     pub fn fill_mask(&mut self, words: &mut [u32]) -> Result<(), Error> {
         match (self.point(), &mut self.engine) {
             (Point::At(state), Engine::Own(matcher)) => {
-                matcher.fill_mask(state, words);
-                check_limits(matcher)?;
+                let (program, cache) = matcher.parts();
+                program.fill_mask(cache, state, words)?;
             }
             (Point::Guided(start), Engine::Guidance(engine)) => match &self.guided_mask {
                 Some(known) => words.copy_from_slice(known.words()),
@@ -241,9 +241,9 @@ impl Cursor {
         }
         // Without stop tokens, the grammar's own end must do.
         let has_stops = !self.binding.stop_tokens.is_empty();
-        Ok(match (self.point(), self.matcher()) {
-            (Point::At(state), Some(matcher)) if has_stops => matcher.may_stop(state),
-            (Point::At(state), Some(matcher)) => matcher.automaton().is_accepting(state),
+        Ok(match (self.point(), self.matcher().map(Matcher::parts)) {
+            (Point::At(state), Some((program, cache))) if has_stops => program.may_stop(cache, state)?,
+            (Point::At(state), Some((_, cache))) => cache.automaton().is_accepting(state),
             _ => true,
         })
     }
@@ -263,10 +263,8 @@ impl Cursor {
     }
 
     fn advance(&mut self, state: State, token: TokenId) -> Result<Option<Point>, Error> {
-        let Some(matcher) = self.matcher() else { return Ok(None) };
-        let next = matcher.advance(state, token);
-        check_limits(matcher)?;
-        Ok(next.map(Point::At))
+        let Some((program, cache)) = self.matcher().map(Matcher::parts) else { return Ok(None) };
+        Ok(program.advance(cache, state, token)?.map(Point::At))
     }
 
     /// The point at which the grammar has read nothing, if token `step` is the first that it sees.
@@ -291,11 +289,11 @@ impl Cursor {
             Some((_, Some(opener))) if opener == token => self.after_opener(token),
             // The model's own tokenizer has the opener as a token. With another, its text must do.
             Some((opener, None)) => {
-                let (opened, matcher) = (from_marker(opener), self.matcher());
-                let state = opened.zip(matcher).and_then(|(text, matcher)| {
-                    let start = matcher.start();
-                    matcher.automaton().run(start, &text).ok()
-                });
+                let Some((text, matcher)) = from_marker(opener).zip(self.matcher()) else {
+                    return Ok(Some(Point::Reasoning));
+                };
+                let start = matcher.start();
+                let state = matcher.automaton().try_run(start, &text)?;
                 Ok(Some(state.map_or(Point::Reasoning, Point::At)))
             }
             _ => Ok(Some(Point::Reasoning)),
@@ -326,8 +324,4 @@ impl Cursor {
         words.copy_from_slice(Mask::from_words(all, self.binding.vocab_size).words());
         Ok(())
     }
-}
-
-pub fn check_limits(matcher: &mut Matcher) -> Result<(), Error> {
-    matcher.automaton().check_limits().map_err(|error| Error::Limit(error.to_string()))
 }

@@ -14,8 +14,14 @@ pub enum Error {
     PastTheEnd { step: usize },
     #[error("{0}")]
     Limit(String),
-    #[error("llguidance failed: {0}")]
+    #[error("the backend failed: {0}")]
     Guidance(String),
+}
+
+impl From<maskscope_matcher::TooComplex> for Error {
+    fn from(error: maskscope_matcher::TooComplex) -> Self {
+        Self::Limit(error.to_string())
+    }
 }
 
 impl From<maskscope_serving::InvalidTarget> for Error {

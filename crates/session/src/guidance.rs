@@ -1,10 +1,10 @@
-//! The seam through which a front end supplies llguidance, which is too large to link everywhere.
+//! The seam through which a front end supplies llguidance and Outlines, which are too large to link everywhere.
 
 use std::sync::Arc;
 
 use maskscope_vocab::{TokenId, Vocabulary};
 
-/// vLLM's second backend.
+/// vLLM's second backend, which may bring the third along.
 pub trait Guidance {
     /// Whether llguidance takes the grammar, which decides between its masks and a 400.
     fn check(&self, source: GuidanceSource<'_>) -> Result<(), String>;
@@ -15,6 +15,11 @@ pub trait Guidance {
         source: GuidanceSource<'_>,
         binding: GuidanceBinding<'_>,
     ) -> Result<Box<dyn GuidanceMasks>, String>;
+
+    /// Outlines, if it is at hand. It answers the same two questions.
+    fn outlines(&self) -> Option<&dyn Guidance> {
+        None
+    }
 }
 
 /// A constraint in one of the forms that vLLM gives to llguidance.

@@ -13,8 +13,10 @@
 //! The crates that explain, draw and lint work on the session's insides, so those are public here and may change.
 //! Programs use `maskscope-analysis`, which is stable.
 
+pub mod caveats;
 mod compile;
 pub mod cursor;
+mod engine;
 mod error;
 mod guidance;
 mod masks;

@@ -2,21 +2,22 @@
 
 use std::sync::Arc;
 
-use maskscope_grammar::{ErrorKind, Expr, Grammar};
+use maskscope_grammar::Grammar;
 use maskscope_matcher::{Binding, Matcher, State};
 use maskscope_schema::Violation;
-use maskscope_serving::{self as serving, Constraint, Decision, Flags, Target};
+use maskscope_serving::{Constraint, Decision, Flags, Target};
 use maskscope_vocab::{MAX_TOKENS, TokenId, Vocabulary};
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
-use crate::compile::{Compiler, guidance_source};
+use crate::compile::Compiler;
 use crate::cursor::{Cursor, Engine, Point, ReasoningEnd};
+use crate::engine::Setting;
 use crate::source::Source;
 use crate::thread::{Thread, telling};
 use crate::tokenizer::Prepared;
 use crate::verdict::{Check, Validator};
-use crate::{Error, Frame, Guidance, GuidanceBinding, Overview, Tokenizer, overview, text};
+use crate::{Error, Frame, Guidance, Overview, Tokenizer, overview};
 
 /// One request, compiled for one server and one tokenizer.
 ///
@@ -38,7 +39,8 @@ pub struct Session {
 }
 
 impl Session {
-    /// Compiles a request. Without `guidance`, there are no masks for one that the server gives to llguidance.
+    /// Compiles a request. Without `guidance`, there are no masks for one that the server gives to llguidance or
+    /// Outlines.
     pub fn new(
         request: &Value,
         target: &Target,
@@ -46,32 +48,14 @@ impl Session {
         guidance: Option<&dyn Guidance>,
     ) -> Result<Self, Error> {
         let mut compiler = Compiler::new(guidance);
-        let decision = Arc::new(target.decide(request, &mut compiler));
+        let decision = Arc::new(compiler.decide(request, target));
         let request = Arc::new(request.clone());
         let traced = traced(&decision);
         let prepared = tokenizer.prepared(&markers(traced));
         let mut overview = overview::of(&decision);
         let binding = bind(traced, &target.flags, tokenizer, &prepared.vocabulary, &mut overview)?;
-        let mut source = None;
-        let engine = match (traced.backend, &traced.constraint) {
-            (serving::Backend::None, _) => Engine::Free,
-            (serving::Backend::Xgrammar, Some(constraint)) => match compiler.grammar(constraint) {
-                Ok(grammar) => {
-                    let mapped = source.insert(Source::new(grammar, decision.clone(), request.clone()));
-                    own_engine(mapped, &prepared, &binding, &mut overview)
-                }
-                Err(error) => match lark_approximation(constraint, &error, &mut overview) {
-                    Some(lark) => {
-                        second_engine(guidance, &lark, &target.flags, &prepared.vocabulary, &binding, &mut overview)
-                    }
-                    None => no_grammar(&error, traced, &mut overview)?,
-                },
-            },
-            (serving::Backend::Guidance, Some(constraint)) => {
-                second_engine(guidance, constraint, &target.flags, &prepared.vocabulary, &binding, &mut overview)
-            }
-            _ => Engine::Absent(decision.summary.clone()),
-        };
+        let setting = Setting { target, prepared: &prepared, binding: &binding, guidance, overview: &mut overview };
+        let (engine, source) = setting.engine(&decision, &request, &mut compiler)?;
         overview.has_masks = !matches!(engine, Engine::Absent(_));
         let reasoning = reasoning_end(traced, &prepared).filter(|_| !matches!(engine, Engine::Free));
         let cursor = Cursor::new(engine, binding, reasoning, prepared.vocabulary.clone());
@@ -213,70 +197,6 @@ fn bind(
         }
     }
     Ok(Binding { vocab_size, stop_tokens, specials_are_text: decision.specials_are_text })
-}
-
-fn own_engine(source: &Source, prepared: &Prepared, binding: &Binding, overview: &mut Overview) -> Engine {
-    let grammar = &source.grammar;
-    if grammar.ids().any(|id| matches!(grammar.expr(id), Expr::Token(_))) {
-        let notice = "After a token of several bytes that fits both a token format and the text beside it, XGrammar \
-            can lose one of the two readings. These masks keep both.";
-        overview.not_modelled.push(notice.to_owned());
-    }
-    match Matcher::new(grammar.clone(), prepared.index(), binding) {
-        Ok(matcher) => Engine::Own(Box::new(matcher)),
-        Err(error) => {
-            let message =
-                format!("The grammar names the token {}, which this vocabulary lacks.", text::quote(&error.text));
-            overview.reject(&message, source.request_pointer(error.expr).unwrap_or_default());
-            Engine::Absent(message)
-        }
-    }
-}
-
-/// For a constraint that XGrammar may well take, but that we do not compile.
-fn no_grammar(error: &maskscope_grammar::Error, decision: &Decision, overview: &mut Overview) -> Result<Engine, Error> {
-    let pointer = decision.anchors.resolve(&error.pointer, 0).and_then(|place| place.pointer);
-    let place = pointer.map(|pointer| format!(" (at {})", text::shorten(&pointer, 120))).unwrap_or_default();
-    if error.kind == ErrorKind::TooLarge {
-        return Err(Error::Limit(format!("{}{place}", error.message)));
-    }
-    let notice = format!("These masks are not modelled: {}{place}.", error.message);
-    overview.not_modelled.push(notice.clone());
-    Ok(Engine::Absent(notice))
-}
-
-/// A Lark grammar that we do not compile, marked as Lark for llguidance, whose masks then stand in.
-fn lark_approximation(
-    constraint: &Constraint,
-    error: &maskscope_grammar::Error,
-    overview: &mut Overview,
-) -> Option<Constraint> {
-    let (Constraint::Lark(text), false) = (constraint, error.kind == ErrorKind::TooLarge) else { return None };
-    let notice = "These masks are an approximation by llguidance. vLLM gives Lark to XGrammar, which may differ.";
-    overview.not_modelled.push(notice.to_owned());
-    Some(Constraint::Lark(format!("{text}\n%llguidance {{}}\n")))
-}
-
-fn second_engine(
-    guidance: Option<&dyn Guidance>,
-    constraint: &Constraint,
-    flags: &Flags,
-    vocabulary: &Arc<Vocabulary>,
-    binding: &Binding,
-    overview: &mut Overview,
-) -> Engine {
-    let Some(guidance) = guidance else {
-        overview.needs_guidance = true;
-        return Engine::Absent("vLLM gives this request to llguidance, which is not loaded.".into());
-    };
-    let (size, stop_tokens) = (binding.vocab_size, &binding.stop_tokens[..]);
-    let additional_properties = flags.config().disable_additional_properties != Some(true);
-    let binding = GuidanceBinding { vocabulary, size, stop_tokens, additional_properties };
-    guidance.compile(guidance_source(constraint), binding).map(Engine::Guidance).unwrap_or_else(|error| {
-        let notice = format!("llguidance gives no masks here: {error}.");
-        overview.warn(&notice);
-        Engine::Absent(notice)
-    })
 }
 
 fn reasoning_end(decision: &Decision, prepared: &Prepared) -> Option<ReasoningEnd> {

@@ -48,7 +48,9 @@ impl Construction<'_> {
         let ends = match self.builder.expr(id) {
             Expr::Token(_) => return Err(irregular()),
             Expr::Literal(bytes) => vec![self.path(bytes.iter().map(|&byte| byte..=byte), from)],
-            Expr::Class(class) => class.spellings().into_iter().map(|spelling| self.path(spelling, from)).collect(),
+            Expr::Class(class) => {
+                class.spellings_in(self.builder.dialect).into_iter().map(|spelling| self.path(spelling, from)).collect()
+            }
             Expr::Sequence(parts) => vec![parts.iter().try_fold(from, |at, &part| self.piece(part, at))?],
             Expr::Choice(parts) => parts.iter().map(|&part| self.piece(part, from)).collect::<Result<_, _>>()?,
             Expr::Rule { body, .. } => vec![self.piece(*body, from)?],

@@ -41,7 +41,8 @@ impl<'a> Parser<'a, '_> {
             "Regex" => {
                 let (pattern, flags, json) = regex_arguments(&arguments)
                     .ok_or_else(|| usage("one string, then optionally `json_string=true` and `flags` among `isu`"))?;
-                let parsed = automaton::parse(pattern, flags).map_err(|fault| Fault { offset: Some(start), ..fault });
+                let parsed = automaton::parse(pattern, Flags { dialect: builder.dialect, ..flags })
+                    .map_err(|fault| Fault { offset: Some(start), ..fault });
                 let mut regex = parsed?.regex;
                 if json {
                     regex.drop_escaped();
@@ -176,7 +177,11 @@ fn regex_arguments<'s>(arguments: &'s Arguments) -> Option<(&'s str, Flags, bool
         match named {
             ("json_string", Argument::Flag(flag)) => json = *flag,
             ("flags", Argument::Text(letters)) if letters.iter().all(|letter| b"isu".contains(letter)) => {
-                flags = Flags { ignore_case: letters.contains(&b'i'), dot_stops_at_newline: !letters.contains(&b's') };
+                flags = Flags {
+                    ignore_case: letters.contains(&b'i'),
+                    dot_stops_at_newline: !letters.contains(&b's'),
+                    ..flags
+                };
             }
             _ => return None,
         }

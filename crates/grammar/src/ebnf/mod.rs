@@ -13,6 +13,7 @@ pub(crate) use self::print::print;
 pub(crate) use self::terminals::{class, counts};
 use crate::builder::{Builder, EMPTY, PART};
 use crate::cursor::Cursor;
+use crate::dialect::Dialect;
 use crate::error::{Failure, Fault};
 use crate::expr::{Expr, ExprId};
 use crate::limits::MAX_DEPTH;
@@ -34,6 +35,7 @@ struct Named {
 }
 
 pub(crate) fn compile(builder: &mut Builder, text: &str, place: Place) -> Result<ExprId, Failure> {
+    builder.unchecked_before(Dialect::V0_2_9, "EBNF", place);
     // XGrammar reads a C string.
     let cursor = Cursor::new(text.split('\0').next().unwrap_or_default());
     let mut parser = Parser { builder, cursor, token_end: 0, place, rules: FxHashMap::default() };
@@ -118,7 +120,7 @@ impl<'a> Parser<'a, '_> {
         if parts.iter().any(unfit) {
             return Err(Fault::at(start, "a lookahead must be a plain sequence that is not empty"));
         }
-        self.builder.assert_lookahead(rule, ahead);
+        self.builder.assert_lookahead(rule, ahead, self.place);
         Ok(())
     }
 

@@ -68,7 +68,11 @@ impl<'d> Compiler<'d, '_> {
             (Some(suffix), _) => self.is_text(&head.body).then(|| trigger(suffix))?,
             (_, Shape::Regex { source, ignore_case: false, .. }) => {
                 let literal = ANY_TEXT.iter().find_map(|text| source.strip_prefix(text))?;
-                expanded::parse(literal).ok()?.literal().filter(|text| !text.is_empty()).map(Trigger::Text)
+                expanded::parse(literal, Default::default())
+                    .ok()?
+                    .literal()
+                    .filter(|text| !text.is_empty())
+                    .map(Trigger::Text)
             }
             _ => self.trigger_after_text(head.body.parts()),
         }

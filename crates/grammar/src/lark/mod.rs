@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use self::tree::{Definition, Document, Node, Shape};
 use crate::builder::{Builder, EMPTY, PART};
+use crate::dialect::Dialect;
 use crate::ebnf::Attributes;
 use crate::error::{Failure, Fault};
 use crate::expr::ExprId;
@@ -36,6 +37,7 @@ enum Within {
 }
 
 pub(crate) fn compile(builder: &mut Builder, text: &str, place: Place) -> Result<ExprId, Failure> {
+    builder.unchecked_before(Dialect::V0_2_9, "Lark", place);
     syntax::parse(text)
         .and_then(|document| write(builder, &document, place))
         .map_err(|fault| builder.error(place, fault))
@@ -162,11 +164,14 @@ impl<'d> Compiler<'d, '_> {
                 builder.join(chars)
             }
             Shape::Regex { source, ignore_case: true, dot_all } => {
-                let flags = Flags { ignore_case: true, dot_stops_at_newline: !dot_all };
+                let flags = Flags { ignore_case: true, dot_stops_at_newline: !dot_all, dialect: builder.dialect };
                 let written = automaton::parse(source, flags)?.regex.write_automaton(builder)?;
                 builder.label(written, Role::Regex.anywhere())
             }
-            Shape::Regex { source, dot_all, .. } => expanded::parse_with_dot(source, *dot_all)?.write(builder),
+            Shape::Regex { source, dot_all, .. } => {
+                let flags = Flags { dot_stops_at_newline: !dot_all, ..Flags::of(builder.dialect) };
+                expanded::parse(source, flags)?.write(builder)
+            }
             Shape::Substring(chunks) => {
                 ebnf::substring(builder, &Vec::from_iter(chunks.iter().map(String::as_bytes)), PART)
             }

@@ -1,17 +1,26 @@
 //! The dialect that XGrammar builds straight into an automaton. It takes a leading `(?i)`, stacked repetitions and
 //! spaces in counts, and skips lookaheads and anchors.
 
-use super::{Regex, shorthand, unsupported_escape};
+use super::{Regex, SPACES, shorthand, unsupported_escape};
 use crate::class::{CharSet, LAST_CHAR};
 use crate::cursor::{Cursor, control};
+use crate::dialect::Dialect;
 use crate::error::Fault;
 use crate::limits::MAX_DEPTH;
+use crate::quirk::Quirk;
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Flags {
     /// Applies to ASCII letters only.
     pub(crate) ignore_case: bool,
     pub(crate) dot_stops_at_newline: bool,
+    pub(crate) dialect: Dialect,
+}
+
+impl Flags {
+    pub(crate) fn of(dialect: Dialect) -> Self {
+        Self { dialect, ..Self::default() }
+    }
 }
 
 pub(crate) struct Parsed {
@@ -178,9 +187,10 @@ impl Parser<'_> {
     }
 
     fn escape(&mut self, in_class: bool) -> Result<CharSet, Fault> {
+        let spaces = if self.flags.dialect.has(Quirk::AsciiSpace) { &SPACES[..2] } else { SPACES };
         let (start, cursor) = (self.cursor.at - 1, &mut self.cursor);
         let letter = cursor.next().ok_or_else(|| Fault::at(start, "the escape is not finished"))?;
-        if let Some(set) = shorthand(letter) {
+        if let Some(set) = shorthand(letter, spaces) {
             return Ok(set);
         }
         if let Some(refusal) = unsupported_escape(letter).filter(|_| !(in_class && letter == 'b')) {

@@ -3,39 +3,37 @@
 
 use std::fmt::Write;
 
-use super::{Regex, shorthand, unsupported_escape};
+use super::automaton::Flags;
+use super::{Regex, SPACES, shorthand, unsupported_escape};
 use crate::class::CharSet;
 use crate::cursor::{CONTROLS, Cursor};
 use crate::ebnf;
 use crate::error::Fault;
 use crate::limits::MAX_DEPTH;
+use crate::quirk::Quirk;
 
-pub(crate) fn parse(pattern: &str) -> Result<Regex, Fault> {
-    parse_with_dot(pattern, true)
-}
-
-/// Lark's `.` takes a newline only under the `s` flag.
-pub(crate) fn parse_with_dot(pattern: &str, dot_all: bool) -> Result<Regex, Fault> {
+/// Of the flags, `ignore_case` has no effect.
+pub(crate) fn parse(pattern: &str, flags: Flags) -> Result<Regex, Fault> {
     if let Some(offset) = pattern.find('\0') {
         return Err(Fault::at(offset, "a regex cannot hold a NUL character"));
     }
     let mut cursor = Cursor::new(pattern);
-    let regex = alternatives(&mut cursor, dot_all, 0)?;
+    let regex = alternatives(&mut cursor, flags, 0)?;
     if cursor.peek().is_some() { Err(cursor.fault("this `)` closes no group")) } else { Ok(regex) }
 }
 
-fn alternatives(cursor: &mut Cursor, dot_all: bool, depth: usize) -> Result<Regex, Fault> {
+fn alternatives(cursor: &mut Cursor, flags: Flags, depth: usize) -> Result<Regex, Fault> {
     if depth > MAX_DEPTH {
         return Err(Fault::too_deep());
     }
-    let mut branches = vec![sequence(cursor, dot_all, depth)?];
+    let mut branches = vec![sequence(cursor, flags, depth)?];
     while cursor.eat("|") {
-        branches.push(sequence(cursor, dot_all, depth)?);
+        branches.push(sequence(cursor, flags, depth)?);
     }
     Ok(Regex::alternatives(branches))
 }
 
-fn sequence(cursor: &mut Cursor, dot_all: bool, depth: usize) -> Result<Vec<Regex>, Fault> {
+fn sequence(cursor: &mut Cursor, flags: Flags, depth: usize) -> Result<Vec<Regex>, Fault> {
     let mut parts = Vec::new();
     while let Some(char) = cursor.peek().filter(|char| !matches!(char, '|' | ')')) {
         let start = cursor.at;
@@ -51,11 +49,11 @@ fn sequence(cursor: &mut Cursor, dot_all: bool, depth: usize) -> Result<Vec<Rege
                     Some(body) => Regex::Repeat { body: Box::new(body), min, max, counted: char == '{' },
                 }
             }
-            '(' => group(cursor, dot_all, depth)?,
-            '[' => Regex::Chars(class(cursor, start)?),
-            '.' if dot_all => Regex::Chars(CharSet::all()),
-            '.' => Regex::Chars(CharSet::of("\n").complement()),
-            '\\' => Regex::Chars(escape(cursor, start)?),
+            '(' => group(cursor, flags, depth)?,
+            '[' => Regex::Chars(class(cursor, flags, start)?),
+            '.' if flags.dot_stops_at_newline => Regex::Chars(CharSet::of("\n").complement()),
+            '.' => Regex::Chars(CharSet::all()),
+            '\\' => Regex::Chars(escape(cursor, flags, start)?),
             _ => Regex::Chars(CharSet::one(char.into())),
         };
         parts.push(part);
@@ -79,7 +77,7 @@ fn bounds(operator: char, cursor: &mut Cursor) -> Result<(u32, Option<u32>), Fau
     }
 }
 
-fn group(cursor: &mut Cursor, dot_all: bool, depth: usize) -> Result<Regex, Fault> {
+fn group(cursor: &mut Cursor, flags: Flags, depth: usize) -> Result<Regex, Fault> {
     let start = cursor.at - 1;
     if cursor.eat("?") && !cursor.eat(":") {
         let refusal = if cursor.eat("=") || cursor.eat("!") {
@@ -96,14 +94,18 @@ fn group(cursor: &mut Cursor, dot_all: bool, depth: usize) -> Result<Regex, Faul
             return Err(Fault::at(start, refusal));
         }
     }
-    let body = alternatives(cursor, dot_all, depth + 1)?;
+    let body = alternatives(cursor, flags, depth + 1)?;
     if cursor.eat(")") { Ok(body) } else { Err(Fault::at(start, "this `(` is not closed")) }
 }
 
-fn escape(cursor: &mut Cursor, start: usize) -> Result<CharSet, Fault> {
-    if let Some(set) = cursor.peek().and_then(shorthand) {
-        cursor.next();
-        return Ok(set);
+fn spaces(flags: Flags) -> &'static [(char, char)] {
+    if flags.dialect.has(Quirk::AsciiSpace) { &SPACES[..3] } else { SPACES }
+}
+
+fn escape(cursor: &mut Cursor, flags: Flags, start: usize) -> Result<CharSet, Fault> {
+    if let Some(set) = cursor.peek().and_then(|letter| shorthand(letter, spaces(flags))) {
+        let lacks_bracket = cursor.next() == Some('S') && flags.dialect.has(Quirk::BracketIsSpace);
+        return Ok(if lacks_bracket { set.without(&CharSet::of("[")) } else { set });
     }
     match cursor.peek().and_then(unsupported_escape) {
         Some(refusal) => Err(Fault::at(start, refusal)),
@@ -142,7 +144,7 @@ fn escaped_char(cursor: &mut Cursor, start: usize) -> Result<u32, Fault> {
 
 /// XGrammar respells a class as EBNF and reads it again, which changes some: `[\^a]` is negated, `[\w-a]` holds the
 /// range `_-a`, and in `[\u00e9a]` the `a` joins the escape. Going the same way round gives the same class.
-fn class(cursor: &mut Cursor, start: usize) -> Result<CharSet, Fault> {
+fn class(cursor: &mut Cursor, flags: Flags, start: usize) -> Result<CharSet, Fault> {
     let mut respelled = String::new();
     loop {
         let at = cursor.at;
@@ -150,7 +152,7 @@ fn class(cursor: &mut Cursor, start: usize) -> Result<CharSet, Fault> {
             None => return Err(Fault::at(start, "this `[` is not closed")),
             Some(']') if respelled.is_empty() => return Err(Fault::at(start, "a class cannot be empty")),
             Some(']') => break,
-            Some('\\') => match cursor.peek().and_then(respell_shorthand) {
+            Some('\\') => match cursor.peek().and_then(|letter| respell_shorthand(letter, flags)) {
                 Some(text) => {
                     cursor.next();
                     respelled += &text;
@@ -164,12 +166,13 @@ fn class(cursor: &mut Cursor, start: usize) -> Result<CharSet, Fault> {
     ebnf::class(&mut Cursor::new(&respelled)).map_err(|fault| Fault { offset: Some(start), ..fault })
 }
 
-fn respell_shorthand(letter: char) -> Option<String> {
+fn respell_shorthand(letter: char, flags: Flags) -> Option<String> {
     Some(match letter {
         'd' => "0-9".into(),
         'w' => "a-zA-Z0-9_".into(),
+        's' if flags.dialect.has(Quirk::AsciiSpace) => r"\f\n\r\t\v\u0020\u00a0".into(),
         's' => r"\f\n\r\t\v\u0020\u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff".into(),
-        _ => shorthand(letter)?.ranges().iter().fold(String::new(), |text, &(first, last)| {
+        _ => shorthand(letter, spaces(flags))?.ranges().iter().fold(String::new(), |text, &(first, last)| {
             text + &if first == last { format!(r"\U{first:08x}") } else { format!(r"\U{first:08x}-\U{last:08x}") }
         }),
     })

@@ -12,9 +12,11 @@ use std::convert::Infallible;
 
 use crate::builder::{Builder, PART};
 use crate::class::{CharClass, CharSet, push_utf8};
+use crate::dialect::Dialect;
 use crate::error::{Failure, Fault};
 use crate::expr::{Expr, ExprId};
 use crate::origin::{Place, Role};
+use crate::quirk::Quirk;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Regex {
@@ -32,9 +34,34 @@ pub(crate) enum Regex {
 
 /// Compiles a bare regex, or the `pattern` of a `regex` format.
 pub(crate) fn compile(builder: &mut Builder, pattern: &str, place: Place) -> Result<ExprId, Failure> {
-    let regex = expanded::parse(pattern).map_err(|fault| builder.error(place, fault))?;
+    meet_spaces(builder, pattern, place);
+    note_loose_classes(builder, pattern, place);
+    let regex =
+        expanded::parse(pattern, automaton::Flags::of(builder.dialect)).map_err(|fault| builder.error(place, fault))?;
     let body = regex.write(builder);
     Ok(builder.label(body, place.with(Role::Regex)))
+}
+
+/// Notes the quirks of `\s` and `\S`, which the parsers apply.
+pub(crate) fn meet_spaces(builder: &mut Builder, pattern: &str, place: Place) {
+    if pattern.contains(r"\S") {
+        builder.meet(Quirk::BracketIsSpace, place);
+    }
+    if pattern.contains(r"\S") || pattern.contains(r"\s") {
+        builder.meet(Quirk::AsciiSpace, place);
+    }
+}
+
+/// Under [`Quirk::LooseUtf8`] it matters whether a class is written with `^`, which its set of characters does not always
+/// show.
+pub(crate) fn note_loose_classes(builder: &mut Builder, pattern: &str, place: Place) {
+    let is_unclear = |class: &str| {
+        let holds_complement = [r"\W", r"\S", r"\D"].iter().any(|escape| class.contains(escape));
+        holds_complement && !matches!(class, r"\s\S" | r"\S\s" | r"\w\W" | r"\d\D")
+    };
+    if pattern.split('[').skip(1).filter_map(|rest| rest.split(']').next()).any(is_unclear) {
+        builder.unchecked_before(Dialect::V0_2_8, r"a class that holds `\W`, `\S` or `\D`", place);
+    }
 }
 
 impl Regex {
@@ -73,7 +100,8 @@ impl Regex {
     ) -> Result<ExprId, E> {
         let mut written = Vec::new();
         Ok(match self {
-            Regex::Chars(set) => builder.push(Expr::Class(CharClass::of(set, overlong)), PART),
+            Regex::Chars(set) if overlong => builder.push(Expr::Class(CharClass::of(set, true)), PART),
+            Regex::Chars(set) => builder.class(set, PART),
             Regex::Sequence(parts) => {
                 for run in parts.chunk_by(|left, right| left.only_char().and(right.only_char()).is_some()) {
                     let mut text = Vec::new();
@@ -111,6 +139,15 @@ impl Regex {
 
     /// Removes the characters that JSON would have to escape, and says whether there were any.
     pub(crate) fn drop_escaped(&mut self) -> bool {
+        self.drop_escaped_within(u32::MAX)
+    }
+
+    /// As [`Regex::drop_escaped`], but spares the repetitions that XGrammar does not copy out.
+    pub(crate) fn drop_escaped_in_copies(&mut self) -> bool {
+        self.drop_escaped_within(nfa::MOST_COPIES)
+    }
+
+    fn drop_escaped_within(&mut self, most: u32) -> bool {
         match self {
             Regex::Chars(set) => {
                 let escaped = [(0, 0x1f), (0x22, 0x22), (0x5c, 0x5c)];
@@ -123,9 +160,9 @@ impl Regex {
                 found
             }
             Regex::Sequence(parts) | Regex::Choice(parts) => {
-                parts.iter_mut().map(Regex::drop_escaped).filter(|&found| found).count() > 0
+                parts.iter_mut().map(|part| part.drop_escaped_within(most)).filter(|&found| found).count() > 0
             }
-            Regex::Repeat { body, .. } => body.drop_escaped(),
+            Regex::Repeat { body, min, max, .. } => max.unwrap_or(*min) <= most && body.drop_escaped_within(most),
         }
     }
 
@@ -139,23 +176,26 @@ impl Regex {
     }
 }
 
+/// ECMAScript's `\s`, in order.
+const SPACES: &[(char, char)] = &[
+    ('\t', '\r'),
+    (' ', ' '),
+    ('\u{a0}', '\u{a0}'),
+    ('\u{1680}', '\u{1680}'),
+    ('\u{2000}', '\u{200a}'),
+    ('\u{2028}', '\u{2029}'),
+    ('\u{202f}', '\u{202f}'),
+    ('\u{205f}', '\u{205f}'),
+    ('\u{3000}', '\u{3000}'),
+    ('\u{feff}', '\u{feff}'),
+];
+
 /// The characters of `\d`, `\w` or `\s`, or for a capital letter, all the others.
-fn shorthand(letter: char) -> Option<CharSet> {
+fn shorthand(letter: char, spaces: &[(char, char)]) -> Option<CharSet> {
     let ranges: &[(char, char)] = match letter.to_ascii_lowercase() {
         'd' => &[('0', '9')],
         'w' => &[('0', '9'), ('A', 'Z'), ('_', '_'), ('a', 'z')],
-        's' => &[
-            ('\t', '\r'),
-            (' ', ' '),
-            ('\u{a0}', '\u{a0}'),
-            ('\u{1680}', '\u{1680}'),
-            ('\u{2000}', '\u{200a}'),
-            ('\u{2028}', '\u{2029}'),
-            ('\u{202f}', '\u{202f}'),
-            ('\u{205f}', '\u{205f}'),
-            ('\u{3000}', '\u{3000}'),
-            ('\u{feff}', '\u{feff}'),
-        ],
+        's' => spaces,
         _ => return None,
     };
     let set = CharSet::new(ranges.iter().map(|&(first, last)| (first.into(), last.into())).collect());

@@ -11,7 +11,7 @@ use crate::expr::{ExprId, MachineState};
 use crate::limits::MAX_SIZE;
 
 /// XGrammar copies the body of a repetition up to this count, and keeps a counter past it.
-const MOST_COPIES: u32 = 128;
+pub(super) const MOST_COPIES: u32 = 128;
 
 #[derive(Clone, Copy)]
 pub(super) enum Edge<'r> {

@@ -7,11 +7,13 @@ use super::node::{Array, Count, Node};
 use super::pieces::Piece;
 use super::style::Syntax;
 use super::{Compiler, Form};
+use crate::Whitespace;
 use crate::builder::{EMPTY, PART};
 use crate::error::Failure;
 use crate::expr::{ExprId, MachineState};
 use crate::fate::Departure;
 use crate::origin::{Place, Role};
+use crate::quirk::Quirk;
 
 /// The text around and between the members of an array or an object.
 pub(super) struct Frame {
@@ -72,7 +74,9 @@ impl<'a> Compiler<'a, '_> {
             (members.map(|item| self.run(item, frame.separator, array.count)), array.count.min == 0)
         } else {
             // Cohere's style requires the whole prefix. In JSON, the padding stands on both sides of no items.
-            let required = if syntax == Syntax::Cohere { prefix.len() } else { array.count.min as usize };
+            let may_be_short = (array.count.min as usize) < prefix.len();
+            let is_whole = may_be_short && self.meet(Quirk::WholeTuple, place, Keyword::PrefixItems);
+            let required = if syntax == Syntax::Cohere || is_whole { prefix.len() } else { array.count.min as usize };
             let tuple = self.tuple(&prefix, required, rest, frame.separator, array.count);
             match (required, syntax) {
                 (0, Syntax::Minimax) => (Some(tuple), true),
@@ -93,7 +97,9 @@ impl<'a> Compiler<'a, '_> {
     }
 
     pub(super) fn brackets(&mut self, open: &'static str, close: &'static str) -> Result<Frame, Failure> {
-        let (space, separator) = (self.space(), self.piece(Piece::Spaced(","))?);
+        let is_spaced = self.in_any && self.builder.dialect.has(Quirk::SpacedCompactAny);
+        let comma = if is_spaced && self.options.whitespace == Whitespace::Compact { ", " } else { "," };
+        let (space, separator) = (self.space(), self.piece(Piece::Spaced(comma))?);
         Ok(Frame {
             open: Some(self.mark(open)),
             close: Some(self.mark(close)),

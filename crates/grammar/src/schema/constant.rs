@@ -13,6 +13,11 @@ use crate::expr::ExprId;
 use crate::fate::Departure;
 use crate::limits::MAX_DEPTH;
 use crate::origin::{Place, Role};
+use crate::quirk::Quirk;
+
+/// The significant digits of a number that is no integer.
+const LEAST_DIGITS: i32 = 15;
+const MOST_DIGITS: i32 = 17;
 
 impl<'a> Compiler<'a, '_> {
     /// The constants of a `const` or `enum` node that are `wanted`.
@@ -43,10 +48,15 @@ impl<'a> Compiler<'a, '_> {
     }
 
     fn constant(&mut self, value: &'a Value, place: Place, syntax: Syntax) -> Result<ExprId, Failure> {
-        if let (Value::Object(members), Syntax::Arguments) = (value, syntax) {
+        if let (Value::Object(members), Syntax::Arguments) = (value, syntax)
+            && !self.builder.meet(Quirk::JsonConstantArguments, place)
+        {
             return self.constant_arguments(members, place);
         }
-        let mut spelling = Spelling { text: String::new(), excludes: &self.options.excludes, excluded: false };
+        let is_padded = has_short_fraction(value, 0) && self.builder.meet(Quirk::SeventeenDigits, place);
+        let least_digits = if is_padded { MOST_DIGITS } else { LEAST_DIGITS };
+        let mut spelling =
+            Spelling { text: String::new(), least_digits, excludes: &self.options.excludes, excluded: false };
         match value {
             _ if syntax == Syntax::Minimax => spelling.elements(value, 0),
             Value::String(text) if syntax.has_raw_strings() => {
@@ -56,6 +66,10 @@ impl<'a> Compiler<'a, '_> {
             _ => spelling.json(value, syntax == Syntax::Gemma, 0),
         }
         .map_err(|fault| self.builder.error(place, fault))?;
+        let breaks_out = !value.is_string() && syntax.has_raw_strings() && spelling.text.contains('"');
+        if breaks_out && self.builder.meet(Quirk::PastedConstants, place) {
+            return Err(self.builder.refuse(place, Quirk::PastedConstants.effect()));
+        }
         let origin = place.with(Role::Constant);
         Ok(if spelling.excluded {
             self.builder.choice([], origin)
@@ -90,8 +104,19 @@ fn has_other_spellings(value: &Value, syntax: Syntax) -> bool {
     }
 }
 
+/// Whether a number within the value would be spelled otherwise with all its digits.
+fn has_short_fraction(value: &Value, depth: usize) -> bool {
+    match value {
+        Value::Number(number) => !number.is_i64() && numeral(number, LEAST_DIGITS) != numeral(number, MOST_DIGITS),
+        Value::Array(items) if depth < MAX_DEPTH => items.iter().any(|item| has_short_fraction(item, depth + 1)),
+        Value::Object(members) if depth < MAX_DEPTH => members.values().any(|part| has_short_fraction(part, depth + 1)),
+        _ => false,
+    }
+}
+
 struct Spelling<'a> {
     text: String,
+    least_digits: i32,
     excludes: &'a [&'a str],
     /// Whether a string or a key holds an excluded string, which removes the value.
     excluded: bool,
@@ -114,7 +139,7 @@ impl Spelling<'_> {
         match value {
             _ if depth > MAX_DEPTH => return Err(Fault::too_deep()),
             Value::Null | Value::Bool(_) => self.text += &value.to_string(),
-            Value::Number(number) => self.text += &numeral(number),
+            Value::Number(number) => self.text += &numeral(number, self.least_digits),
             Value::String(text) => self.string(text, gemma, if gemma { GEMMA_QUOTE } else { "\"" }),
             Value::Array(items) => {
                 self.text.push('[');
@@ -175,14 +200,15 @@ pub(super) fn escape(text: &str) -> std::borrow::Cow<'_, str> {
     quoted[1..quoted.len() - 1].replace('\x7f', "\\u007f").into()
 }
 
-/// A 64-bit integer as it is. Any other number in C's `%g` form, with the fewest digits from 15 up that read back.
-fn numeral(number: &Number) -> String {
+/// A 64-bit integer as it is. Any other number in C's `%g` form, with the fewest digits that read back.
+fn numeral(number: &Number, least_digits: i32) -> String {
     let (None, Some(value)) = (number.as_i64(), number.as_f64()) else { return number.to_string() };
     if value.fract() == 0.0 && value.abs() < (1_u64 << 53) as f64 {
         return format!("{value:.0}");
     }
     let scientific = |digits: i32| format!("{value:.*e}", digits as usize - 1);
-    let digits = (15..17).find(|&digits| scientific(digits).parse() == Ok(value)).unwrap_or(17);
+    let digits =
+        (least_digits..MOST_DIGITS).find(|&digits| scientific(digits).parse() == Ok(value)).unwrap_or(MOST_DIGITS);
     let text = scientific(digits);
     let (mantissa, exponent) = text.split_once('e').unwrap_or_default();
     let exponent: i32 = exponent.parse().unwrap_or_default();

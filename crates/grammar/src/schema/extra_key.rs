@@ -8,11 +8,12 @@ use super::node::Property;
 use super::pieces::{IDENTIFIER, JSON_TEXT, Piece};
 use super::style::{Style, Syntax};
 use crate::builder::PART;
-use crate::class::{CharSet, LAST_CHAR};
+use crate::class::CharSet;
 use crate::error::Failure;
 use crate::expr::{ExprId, MachineState};
 use crate::fate::Departure;
 use crate::origin::Place;
+use crate::quirk::Quirk;
 use crate::regex::Regex;
 use crate::regex::filter::Filter;
 
@@ -56,6 +57,9 @@ impl Compiler<'_, '_> {
         let mut trie = vec![TrieNode::default()];
         for name in names {
             self.builder.spend(name.len(), place)?;
+            if !name.is_ascii() && self.builder.meet(Quirk::AsciiKeys, place) {
+                return Err(self.builder.refuse(place, Quirk::AsciiKeys.effect()));
+            }
             let mut at = 0;
             for byte in name.bytes() {
                 let fresh = trie.len() as u32;
@@ -69,7 +73,7 @@ impl Compiler<'_, '_> {
             trie[at].declared = true;
         }
         let (quote, escape, text) = (self.mark("\""), self.piece(Piece::Escape)?, self.piece(Piece::JsonText)?);
-        let wide = self.builder.class(&CharSet::new(vec![(0x80, LAST_CHAR)]), PART);
+        let wide = self.builder.negated_class(&CharSet::new(vec![(0, 0x7f)]));
         let (off_trie, closed) = (trie.len() as u32, trie.len() as u32 + 1);
         let mut states = Vec::with_capacity(trie.len() + 2);
         for mut node in trie {

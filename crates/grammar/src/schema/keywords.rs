@@ -41,7 +41,7 @@ keywords! {
 }
 
 /// The members that XGrammar overlooks when it asks whether a subschema says nothing but its type.
-const ANNOTATIONS: [&str; 9] =
+pub(super) const ANNOTATIONS: [&str; 9] =
     ["description", "title", "default", "examples", "$schema", "$comment", "deprecated", "readOnly", "writeOnly"];
 
 /// A set of JSON types.

@@ -2,15 +2,17 @@
 
 use serde_json::Value;
 
-use super::keywords::Types;
+use super::keywords::{Keyword, Types};
 use super::node::{Kind, Node};
 use super::pieces::Piece;
 use super::style::{Style, Syntax};
 use super::{Compiler, Form};
 use crate::builder::PART;
+use crate::dialect::Dialect;
 use crate::error::{ErrorKind, Failure, Fault};
 use crate::expr::ExprId;
 use crate::origin::Role;
+use crate::quirk::Quirk;
 
 pub(super) enum Key<'a> {
     Declared(&'a str),
@@ -42,6 +44,7 @@ impl<'a> Compiler<'a, '_> {
     pub(super) fn parameter(&mut self, key: Key, value: &Node<'a>, syntax: Syntax) -> Result<Vec<ExprId>, Failure> {
         let style = self.options.style;
         let (before, after) = style.around_key();
+        let is_extra = matches!(key, Key::Other(_));
         let mut parts = match key {
             Key::Declared(name) if style == Style::MinimaxM3 => {
                 let (open, close) = element(name).map_err(|fault| self.builder.error(value.place, fault))?;
@@ -49,21 +52,38 @@ impl<'a> Compiler<'a, '_> {
                 let close = self.builder.literal(close, Role::Punctuation.anywhere());
                 return Ok(vec![open, self.write(value, syntax, Form::Value)?, close]);
             }
+            Key::Declared(name) if name.contains(['"', '\\']) && self.builder.dialect < Dialect::V0_2_6 => {
+                let fault = Fault::not_modelled("some keys with a quote or a backslash");
+                return Err(self.builder.error(value.place, fault));
+            }
             Key::Declared(name) => vec![self.declared_key((before, &style.escape_key(name), after), value.place)],
             Key::Other(key) => vec![self.mark(before), key, self.mark(after)],
         };
         match style {
+            Style::DeepSeek if self.builder.dialect.has(Quirk::UntypedDeepSeek) => {
+                let attributes = [self.mark(" string=\"true\">"), self.mark(" string=\"false\">")];
+                parts.push(self.builder.choice(attributes, PART));
+            }
             Style::DeepSeek | Style::DeepSeek41 | Style::Cohere => {
                 parts.push(self.write(value, syntax, Form::Typed)?);
                 return Ok(parts);
             }
             Style::Glm => parts.extend([self.space(), self.mark("<arg_value>")]),
+            Style::KimiK3
+                if is_extra && self.builder.dialect.has(Quirk::UntypedKimiExtras) && !self.is_patterned(value) =>
+            {
+                parts.push(self.kimi_type(&Node { place: value.place, kind: Kind::Any }));
+            }
             Style::KimiK3 => parts.push(self.kimi_type(value)),
             _ => {}
         }
         let written = self.write(value, syntax, Form::Value)?;
         parts.extend(self.closed_value(written, !is_free_string(value)));
         Ok(parts)
+    }
+
+    fn is_patterned(&self, value: &Node) -> bool {
+        self.builder.places.pointer(value.place).rsplit('/').nth(1) == Some(Keyword::PatternProperties.name())
     }
 
     fn closed_value(&mut self, value: ExprId, padded: bool) -> Vec<ExprId> {

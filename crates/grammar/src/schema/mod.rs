@@ -14,13 +14,15 @@ mod members;
 mod node;
 mod number;
 mod object;
+mod pattern;
 mod pieces;
 mod read;
 mod reference;
 mod string;
 mod style;
+mod twins;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use self::keywords::Keyword;
 use self::node::{Array, Kind, Node, Object};
@@ -33,6 +35,7 @@ use crate::builder::{Builder, EMPTY};
 use crate::error::Failure;
 use crate::expr::ExprId;
 use crate::origin::{Place, Role};
+use crate::quirk::Quirk;
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Options<'a> {
@@ -52,10 +55,13 @@ struct Compiler<'a, 'b> {
     root: &'a Value,
     root_place: Place,
     targets: reference::Targets<'a>,
+    twins: twins::Twins<'a>,
     /// The bare types that a `$ref` has closed. See [`Compiler::close_later_bares`].
     closed: Vec<(Role, Syntax)>,
     /// Whether the root is being written again, as the target of `#`, with an assertion that nothing follows it.
     in_nested_root: bool,
+    /// Whether a value with no schema is being written.
+    in_any: bool,
 }
 
 /// How much is written for a value.
@@ -80,16 +86,33 @@ pub(crate) fn compile(
         root,
         root_place,
         targets: Default::default(),
+        twins: Default::default(),
         closed: Vec::new(),
         in_nested_root: false,
+        in_any: false,
     };
     let node = compiler.read(root, root_place)?;
-    let value = compiler.write(&node, options.style.outermost(options.embedded), Form::Value)?;
+    let value = compiler.write_root(&node, options.style.outermost(options.embedded))?;
     compiler.define_waiting()?;
     Ok(builder.label(value, root_place.with(Role::Schema)))
 }
 
 impl<'a> Compiler<'a, '_> {
+    fn write_root(&mut self, node: &Node<'a>, syntax: Syntax) -> Result<ExprId, Failure> {
+        let is_empty = |members: &Map<_, _>| members.keys().all(|key: &String| keywords::ANNOTATIONS.contains(&&**key));
+        let may_be_raw = self.root.as_object().is_some_and(is_empty) && self.options.style != Style::DeepSeek41;
+        match node.kind {
+            _ if syntax != Syntax::Arguments => self.write(node, syntax, Form::Value),
+            Kind::BareObject if self.builder.meet(Quirk::ClosedBareArguments, node.place) => {
+                self.write_closed(node, syntax, Form::Value)
+            }
+            _ if may_be_raw && self.builder.meet(Quirk::RawAnyArguments, node.place) => {
+                self.write(node, Syntax::Parameter, Form::Value)
+            }
+            _ => self.write(node, syntax, Form::Value),
+        }
+    }
+
     fn write(&mut self, node: &Node<'a>, syntax: Syntax, form: Form) -> Result<ExprId, Failure> {
         let place = node.place;
         self.builder.enter(place)?;
@@ -148,6 +171,9 @@ impl<'a> Compiler<'a, '_> {
                 (Role::Array, Piece::AnyArray(syntax.inner()))
             }
             (Kind::BareArray, _) | (_, Syntax::Minimax) => return self.write_closed(node, syntax, Form::Value),
+            (_, Syntax::Parameter) if self.builder.meet(Quirk::NestedParameters, node.place) => {
+                return self.shared(Piece::AnyObject(Syntax::Arguments), node.place, Role::Object);
+            }
             _ => (Role::Object, Piece::AnyObject(syntax.of_objects())),
         };
         if self.closed.contains(&(role, syntax.of_objects())) {

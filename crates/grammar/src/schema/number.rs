@@ -11,6 +11,7 @@ use crate::error::Failure;
 use crate::expr::ExprId;
 use crate::fate::Departure;
 use crate::origin::{Place, Role};
+use crate::quirk::Quirk;
 
 const LARGEST_STEP: f64 = 1024.0;
 /// With `multipleOf`, a range is written out value by value, and only if it is this narrow.
@@ -98,6 +99,10 @@ impl Compiler<'_, '_> {
     }
 
     fn read_step(&mut self, keywords: &Keywords, place: Place) -> Result<Option<f64>, Failure> {
+        if keywords.has(Keyword::MultipleOf) && self.meet(Quirk::NoMultipleOf, place, Keyword::MultipleOf) {
+            self.depart(place, Keyword::MultipleOf, Departure::MultipleOf);
+            return Ok(None);
+        }
         let refusal = || self.refuse(place, Keyword::MultipleOf, "must be a number above 0");
         keywords
             .get(Keyword::MultipleOf)

@@ -11,12 +11,14 @@ use super::members::Members;
 use super::node::{Count, Kind, Node, Object, Property, Text};
 use super::pieces::Piece;
 use super::style::Syntax;
-use super::{Compiler, Form};
+use super::{Compiler, Form, pattern};
 use crate::builder::{EMPTY, PART};
+use crate::dialect::Dialect;
 use crate::error::Failure;
 use crate::expr::ExprId;
 use crate::fate::Departure;
 use crate::origin::{Place, Role};
+use crate::quirk::Quirk;
 
 const UNDECLARED: [Keyword; 2] = [Keyword::AdditionalProperties, Keyword::UnevaluatedProperties];
 
@@ -201,9 +203,17 @@ impl<'a> Compiler<'a, '_> {
         let (declares, has_patterns) = (!object.properties.is_empty(), !object.patterns.is_empty());
         let mut kinds = Vec::new();
         for (pattern, value) in &object.patterns {
+            if pattern::branches(pattern).len() > 1 {
+                self.builder.unchecked_before(Dialect::V0_2_6, "a key's pattern with a `|` in no group", value.place);
+            }
             let chars = self.pattern(pattern, value.place, syntax)?;
             let key = if syntax == Syntax::Json { self.quoted(chars, syntax) } else { vec![chars] };
-            kinds.push(self.extra_member(key, value, syntax)?);
+            kinds.push(if self.has_json_keys(syntax, value.place) {
+                let key = self.quoted(chars, Syntax::Json);
+                self.json_member_in_xml(key, value)?
+            } else {
+                self.extra_member(key, value, syntax)?
+            });
         }
         match (&object.names, &object.extra) {
             (_, Some(value)) if has_patterns && declares => {
@@ -214,7 +224,15 @@ impl<'a> Compiler<'a, '_> {
             (Some(names), value) if value.is_some() || !declares => {
                 let key = self.named_key(names, syntax)?;
                 let anything = Node { place: names.place, kind: Kind::Any };
-                kinds.push(self.extra_member(vec![key], value.as_ref().unwrap_or(&anything), syntax)?);
+                let is_typed = |value: &&Node| !matches!(value.kind, Kind::Any);
+                let typed = value.as_ref().filter(is_typed).filter(|_| !declares);
+                let is_dropped = typed.is_some_and(|value| self.builder.meet(Quirk::NamesDropValues, value.place));
+                let value = value.as_ref().filter(|_| !is_dropped).unwrap_or(&anything);
+                kinds.push(if self.has_json_keys(syntax, names.place) {
+                    self.json_member_in_xml(vec![key], value)?
+                } else {
+                    self.extra_member(vec![key], value, syntax)?
+                });
             }
             (_, Some(value)) => {
                 let key = self.extra_key(&object.properties, value.place, syntax)?;
@@ -241,6 +259,16 @@ impl<'a> Compiler<'a, '_> {
     fn extra_member(&mut self, key: Vec<ExprId>, value: &Node<'a>, syntax: Syntax) -> Result<ExprId, Failure> {
         let key = self.builder.sequence(key, value.place.with(Role::ExtraKey));
         let parts = self.member(Key::Other(key), value, syntax)?;
+        Ok(self.builder.sequence(parts, value.place.with(Role::ExtraProperty)))
+    }
+
+    fn has_json_keys(&mut self, syntax: Syntax, place: Place) -> bool {
+        syntax == Syntax::Arguments && self.builder.meet(Quirk::JsonKeysInXml, place)
+    }
+
+    fn json_member_in_xml(&mut self, key: Vec<ExprId>, value: &Node<'a>) -> Result<ExprId, Failure> {
+        let key = self.builder.sequence(key, value.place.with(Role::ExtraKey));
+        let parts = [key, self.piece(Piece::Spaced(":"))?, self.write(value, Syntax::Parameter, Form::Value)?];
         Ok(self.builder.sequence(parts, value.place.with(Role::ExtraProperty)))
     }
 

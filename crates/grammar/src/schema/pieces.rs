@@ -14,6 +14,7 @@ use crate::class::CharSet;
 use crate::error::Failure;
 use crate::expr::ExprId;
 use crate::origin::{Place, Role};
+use crate::quirk::Quirk;
 use crate::regex::Regex;
 use crate::regex::filter::Filter;
 use crate::scan::Scan;
@@ -61,6 +62,9 @@ impl Compiler<'_, '_> {
         if piece == Piece::Any(Syntax::Minimax) {
             return Err(self.builder.refuse(place, "the `minimax_m3_xml` style needs a `type` on every subschema"));
         }
+        if matches!(role, Role::Any | Role::Array | Role::Object) && self.options.whitespace == Whitespace::Compact {
+            self.builder.meet(Quirk::SpacedCompactAny, place);
+        }
         let piece = self.piece(piece)?;
         Ok(self.builder.label(piece, place.with(role)))
     }
@@ -73,11 +77,12 @@ impl Compiler<'_, '_> {
     pub(super) fn space(&mut self) -> ExprId {
         *self.pieces.0.entry(Piece::Space).or_insert_with(|| {
             let max = match self.options.whitespace {
-                Whitespace::Compact => return EMPTY,
+                Whitespace::Compact | Whitespace::Spaced => return EMPTY,
                 Whitespace::AtMost(max) => Some(max),
                 Whitespace::Any => None,
             };
-            let blank = self.builder.class(&CharSet::of(" \t\n\r"), PART);
+            let blanks = if self.builder.dialect.has(Quirk::NoCarriageReturn) { " \t\n" } else { " \t\n\r" };
+            let blank = self.builder.class(&CharSet::of(blanks), PART);
             self.builder.repeat(blank, 0, max, Role::Whitespace.anywhere())
         })
     }
@@ -99,7 +104,9 @@ impl Compiler<'_, '_> {
         let rule = self.builder.declare(name, Role::Any.anywhere());
         self.pieces.0.insert(piece, rule);
         let (depth, mark) = (self.builder.restart_depth(), self.builder.mark());
+        let outer = std::mem::replace(&mut self.in_any, true);
         let body = self.make(piece)?;
+        self.in_any = outer;
         self.builder.disown_since(mark);
         self.builder.resume_depth(depth);
         self.builder.define(rule, body);
@@ -112,7 +119,8 @@ impl Compiler<'_, '_> {
             Piece::Mark(text) => self.mark(text),
             Piece::Space => self.space(),
             Piece::Spaced(text) => {
-                let parts = [self.space(), self.mark(text), self.space()];
+                let after = if self.options.whitespace == Whitespace::Spaced { self.mark(" ") } else { self.space() };
+                let parts = [self.space(), self.mark(text), after];
                 self.builder.sequence(parts, PART)
             }
             Piece::Integer => INTEGER.write(self.builder),

@@ -3,13 +3,14 @@
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 
+use super::Compiler;
 use super::keywords::{Keyword, Keywords, Types};
 use super::node::{Count, Kind, Node, Text};
-use super::{Compiler, reference};
 use crate::error::Failure;
 use crate::fate::{Departure, Ruling};
 use crate::limits::MAX_COUNT;
 use crate::origin::Place;
+use crate::quirk::Quirk;
 
 /// The keywords that decide what a subschema is, in XGrammar's order of precedence.
 const DECIDING: [Keyword; 6] =
@@ -22,6 +23,14 @@ impl<'a> Compiler<'a, '_> {
 
     /// Reads a subschema that is of the type `assumed` unless it says otherwise.
     pub(super) fn read_as(&mut self, schema: &'a Value, place: Place, assumed: Types) -> Result<Node<'a>, Failure> {
+        if self.builder.dialect.has(Quirk::MistakenTwins) {
+            self.read_or_twin(schema, place, assumed)
+        } else {
+            self.read_itself(schema, place, assumed)
+        }
+    }
+
+    pub(super) fn read_itself(&mut self, schema: &'a Value, place: Place, assumed: Types) -> Result<Node<'a>, Failure> {
         let keywords = match schema {
             Value::Object(members) => Keywords::of(members),
             Value::Bool(true) => return Ok(Node { place, kind: Kind::Any }),
@@ -157,7 +166,12 @@ impl<'a> Compiler<'a, '_> {
             keywords.get(keyword).map(|value| value.as_str().ok_or_else(refusal)).transpose()
         });
         let min = self.integer(keywords, Keyword::MinLength, place)?.unwrap_or(0);
-        let max = self.integer(keywords, Keyword::MaxLength, place)?.filter(|&max| max != -1);
+        let mut max = self.integer(keywords, Keyword::MaxLength, place)?;
+        let wrapped = max.map(|max| i64::from(max as i32));
+        if wrapped != max && wrapped != Some(-1) && self.meet(Quirk::WrappedLength, place, Keyword::MaxLength) {
+            max = wrapped;
+        }
+        let max = max.filter(|&max| max != -1);
         let length = self.count(min, max, Keyword::MinLength, place)?;
         Ok(Text { pattern: pattern?, format: format?, length })
     }
@@ -213,7 +227,7 @@ impl<'a> Compiler<'a, '_> {
 
     fn types(&self, node: &Node) -> Types {
         node.types(&|uri| {
-            let target = reference::find(self.root, uri).filter(|target| target.get("$ref").is_none());
+            let target = self.find(uri).filter(|target| target.get("$ref").is_none());
             target.and_then(|target| target.get("type")).map_or(Types::ALL, Types::stated)
         })
     }
@@ -251,6 +265,12 @@ impl<'a> Compiler<'a, '_> {
     /// Records a departure that no one keyword of the subschema causes.
     pub(super) fn depart_at(&mut self, place: Place, departure: Departure) {
         self.rule(place, None, Some(departure));
+    }
+
+    /// As [`Builder::meet`](crate::builder::Builder::meet), at a keyword of the subschema at `place`.
+    pub(super) fn meet(&mut self, quirk: Quirk, place: Place, keyword: Keyword) -> bool {
+        let place = self.builder.places.key(place, keyword.name());
+        self.builder.meet(quirk, place)
     }
 
     pub(super) fn refuse(&mut self, place: Place, keyword: Keyword, complaint: &str) -> Failure {

@@ -10,11 +10,13 @@ use serde_json::Value;
 
 use super::keywords::Keyword;
 use super::node::{Kind, Node};
-use super::{Compiler, Form, Syntax};
-use crate::error::Failure;
+use super::{Compiler, Form, Style, Syntax};
+use crate::dialect::Dialect;
+use crate::error::{Failure, Fault};
 use crate::expr::ExprId;
 use crate::fate::Departure;
 use crate::origin::{Place, Role};
+use crate::quirk::Quirk;
 
 /// Past this depth a target waits, so the stack never holds more than this and one whole subschema.
 const WAIT_DEPTH: usize = 24;
@@ -22,6 +24,7 @@ const WAIT_DEPTH: usize = 24;
 #[derive(Default)]
 pub(super) struct Targets<'a> {
     rules: FxHashMap<(&'a str, Syntax, Form), ExprId>,
+    first_syntaxes: FxHashMap<&'a str, Syntax>,
     waiting: Vec<Target<'a>>,
     /// The URIs that are known to lead to something other than a `$ref`.
     grounded: FxHashSet<&'a str>,
@@ -40,21 +43,44 @@ impl<'a> Compiler<'a, '_> {
         let rule = if !is_local(uri) {
             self.depart(at, Keyword::Ref, Departure::ExternalRef);
             self.write(&Node { place: at, kind: Kind::Any }, syntax, form)?
-        } else if let Some(&rule) = self.targets.rules.get(&(uri, syntax, form)) {
-            rule
         } else {
-            self.target(uri, at, syntax, form)?
+            let syntax = self.target_syntax(uri, at, syntax);
+            match self.targets.rules.get(&(uri, syntax, form)) {
+                Some(&rule) => rule,
+                None => self.target(uri, at, syntax, form)?,
+            }
         };
         let place = self.builder.places.key(at, Keyword::Ref.name());
         Ok(self.builder.label(rule, place.with(Role::Reference)))
     }
 
+    fn target_syntax(&mut self, uri: &'a str, at: Place, syntax: Syntax) -> Syntax {
+        if self.options.style.outermost(true) != Syntax::Arguments {
+            return syntax;
+        }
+        // From 0.2.6 on, the arguments themselves count as the first use of `#`.
+        let is_root = uri == "#" && self.builder.dialect >= Dialect::V0_2_6;
+        let first = *self.targets.first_syntaxes.entry(uri).or_insert(if is_root { Syntax::Arguments } else { syntax });
+        // DeepSeek V4.1 writes a parameter's type with its value, and keeps those rules apart.
+        let is_apart = self.options.style == Style::DeepSeek41 && syntax == Syntax::Parameter;
+        if first != syntax && !is_apart && self.meet(Quirk::RefsKeepFirstSyntax, at, Keyword::Ref) {
+            first
+        } else {
+            syntax
+        }
+    }
+
     fn target(&mut self, uri: &'a str, at: Place, syntax: Syntax, form: Form) -> Result<ExprId, Failure> {
-        let schema = find(self.root, uri);
+        let schema = self.find(uri);
+        let other = if self.builder.dialect.has(Quirk::UndecodedRefs) { Reading::Decoded } else { Reading::Verbatim };
+        if schema.map(std::ptr::from_ref) != other.find(self.root, uri).map(std::ptr::from_ref) {
+            self.meet(Quirk::UndecodedRefs, at, Keyword::Ref);
+        }
         let schema =
             schema.ok_or_else(|| self.refuse(at, Keyword::Ref, &format!("names `{uri}`, which does not exist")))?;
         self.ground(uri, at)?;
-        let place = steps(uri).iter().fold(self.root_place, |place, step| self.builder.places.key(place, step));
+        let place =
+            self.reading().steps(uri).iter().fold(self.root_place, |place, step| self.builder.places.key(place, step));
         let name = uri.rsplit('/').next().filter(|&name| name != "#").unwrap_or("schema");
         let rule = self.builder.declare(name, place.with(Role::Part));
         self.targets.rules.insert((uri, syntax, form), rule);
@@ -90,15 +116,26 @@ impl<'a> Compiler<'a, '_> {
         Ok(())
     }
 
+    pub(super) fn find(&self, uri: &str) -> Option<&'a Value> {
+        self.reading().find(self.root, uri)
+    }
+
+    fn reading(&self) -> Reading {
+        if self.builder.dialect.has(Quirk::UndecodedRefs) { Reading::Verbatim } else { Reading::Decoded }
+    }
+
     /// Refuses a `$ref` that leads only to other `$ref`s.
     fn ground(&mut self, first: &'a str, at: Place) -> Result<(), Failure> {
         let mut chain = FxHashSet::default();
         let mut next = Some(first);
         while let Some(uri) = next.filter(|uri| !self.targets.grounded.contains(uri)) {
+            if chain.contains(uri) && self.builder.dialect < Dialect::V0_2_9 {
+                return Err(self.builder.error(at, Fault::not_modelled("a `$ref` that leads only back to itself")));
+            }
             if !chain.insert(uri) {
                 return Err(self.refuse(at, Keyword::Ref, &format!("is circular: `{uri}` leads only back to itself")));
             }
-            next = find(self.root, uri).and_then(|target| target.get("$ref")?.as_str());
+            next = self.find(uri).and_then(|target| target.get("$ref")?.as_str());
         }
         self.targets.grounded.extend(chain);
         Ok(())
@@ -109,21 +146,38 @@ fn is_local(uri: &str) -> bool {
     uri == "#" || uri.starts_with("#/")
 }
 
-pub(super) fn find<'a>(root: &'a Value, uri: &str) -> Option<&'a Value> {
-    if !is_local(uri) {
-        return None;
-    }
-    steps(uri).iter().try_fold(root, |value, step| match value {
-        Value::Array(items) => items.get(step.parse::<usize>().ok().filter(|index| index.to_string() == *step)?),
-        _ => value.get(&**step),
-    })
+/// XGrammar's own reading of a `$ref`, which is not JSON Schema's: only a pointer from the document's root is followed,
+/// and `$id` and anchors mean nothing.
+#[derive(Clone, Copy, PartialEq)]
+enum Reading {
+    /// The pointer is percent-decoded before it is split, and a `~` that starts no escape stands for itself.
+    Decoded,
+    /// See [`Quirk::UndecodedRefs`]. Empty steps are skipped.
+    Verbatim,
 }
 
-/// The keys of a local URI. It is percent-decoded before it is split.
-fn steps(uri: &str) -> Vec<Cow<'_, str>> {
-    if !uri.contains(['%', '~']) {
-        return uri.split('/').skip(1).map(Cow::from).collect();
+impl Reading {
+    fn find<'a>(self, root: &'a Value, uri: &str) -> Option<&'a Value> {
+        if !is_local(uri) {
+            return None;
+        }
+        self.steps(uri).iter().try_fold(root, |value, step| match value {
+            Value::Array(items) if self == Reading::Decoded => {
+                items.get(step.parse::<usize>().ok().filter(|index| index.to_string() == *step)?)
+            }
+            _ => value.get(&**step),
+        })
     }
-    let decoded = percent_encoding::percent_decode_str(uri).decode_utf8_lossy();
-    decoded.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~").into()).collect()
+
+    fn steps(self, uri: &str) -> Vec<Cow<'_, str>> {
+        let written = uri.split('/').skip(1).map(Cow::from);
+        match self {
+            Reading::Verbatim => written.filter(|step| !step.is_empty()).collect(),
+            Reading::Decoded if !uri.contains(['%', '~']) => written.collect(),
+            Reading::Decoded => {
+                let decoded = percent_encoding::percent_decode_str(uri).decode_utf8_lossy();
+                decoded.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~").into()).collect()
+            }
+        }
+    }
 }

@@ -1,25 +1,25 @@
 //! Strings. A known `format` wins over `pattern`, which wins over the length bounds.
 
 use super::Compiler;
-use super::formats::Format;
+use super::formats::{Escaping, Format};
 use super::keywords::Keyword;
 use super::node::{Count, Text};
 use super::pieces::Piece;
 use super::style::{GEMMA_QUOTE, Syntax};
 use crate::builder::PART;
-use crate::class::{CharClass, CharSet};
-use crate::error::{Failure, Fault};
+use crate::class::CharSet;
+use crate::dialect::Dialect;
+use crate::error::Failure;
 use crate::expr::ExprId;
 use crate::fate::Departure;
 use crate::origin::{Place, Role};
-use crate::regex::automaton::{self, Flags, Parsed};
-use crate::regex::{Regex, expanded};
-
-/// XGrammar gives up on an automaton when one counted repetition would need more states than this.
-const MOST_STATES: u64 = 100_000;
+use crate::quirk::Quirk;
 
 impl Compiler<'_, '_> {
     pub(super) fn string(&mut self, text: &Text, place: Place, syntax: Syntax) -> Result<ExprId, Failure> {
+        if let Some(string) = self.split_string(text, place, syntax)? {
+            return Ok(string);
+        }
         let Some(inside) = self.constrained(text, place, syntax)? else {
             return self.shared(Piece::String(syntax), place, Role::String);
         };
@@ -57,6 +57,9 @@ impl Compiler<'_, '_> {
                 self.depart(place, Keyword::Pattern, Departure::PatternBesideFormat);
             }
             let place = self.builder.places.key(place, Keyword::Format.name());
+            if format.needs_escapes() {
+                self.builder.meet(Quirk::UnescapedFormats, place);
+            }
             return self.shared(Piece::Format(format, syntax), place, Role::Format).map(Some);
         }
         if let Some(pattern) = text.pattern {
@@ -67,7 +70,8 @@ impl Compiler<'_, '_> {
             self.depart_length(text.length, place, Departure::LengthDropped);
             return Ok(None);
         }
-        if text.format.is_some() && text.length.is_free() && syntax == Syntax::Cohere {
+        let falls_back = text.format.is_some() && text.length.is_free() && syntax.has_raw_strings();
+        if falls_back && (syntax == Syntax::Cohere || self.meet(Quirk::QuotedUnknownFormat, place, Keyword::Format)) {
             // Cohere's style falls back on a JSON string here, quotes and all.
             return self.piece(Piece::String(Syntax::EmbeddedJson)).map(Some);
         }
@@ -90,12 +94,14 @@ impl Compiler<'_, '_> {
             Count { min: 1.., .. } => (Keyword::MinLength, Role::Length),
             _ => (Keyword::Format, Role::Format),
         };
-        let char = self.builder.class(&chars, PART);
+        let is_negated = self.builder.dialect < Dialect::V0_2_6;
+        let char =
+            if is_negated { self.builder.negated_class(&chars.complement()) } else { self.builder.class(&chars, PART) };
         let place = self.builder.places.key(place, keyword.name());
         self.builder.repeat(char, length.min, length.max, place.with(role))
     }
 
-    fn depart_length(&mut self, length: Count, place: Place, departure: Departure) {
+    pub(super) fn depart_length(&mut self, length: Count, place: Place, departure: Departure) {
         if length.min > 0 {
             self.depart(place, Keyword::MinLength, departure);
         }
@@ -106,116 +112,12 @@ impl Compiler<'_, '_> {
 
     pub(super) fn format(&mut self, format: Format, syntax: Syntax) -> Result<ExprId, Failure> {
         match syntax {
-            Syntax::Gemma => self.filtered(format.regex(true), Vec::new(), Place::ROOT),
-            _ => Ok(format.regex(syntax.has_raw_strings()).write(self.builder)),
-        }
-    }
-
-    /// The characters of a string or a key under the pattern at `place`.
-    pub(super) fn pattern(&mut self, pattern: &str, place: Place, syntax: Syntax) -> Result<ExprId, Failure> {
-        if !is_anchored(pattern) {
-            self.depart_at(place, Departure::UnanchoredPattern);
-        }
-        let as_automaton = match syntax {
-            Syntax::Json | Syntax::EmbeddedJson => self.json_automaton(pattern, place),
-            _ => None,
-        };
-        let chars = match as_automaton {
-            Some(regex) => regex.write_automaton(self.builder).map_err(|fault| self.builder.error(place, fault))?,
-            None if syntax == Syntax::Gemma => {
-                let parsed =
-                    automaton::parse(pattern, Flags::default()).map_err(|fault| self.bad_pattern(fault, place))?;
-                self.filtered(&parsed.regex, Vec::new(), place)?
+            Syntax::Gemma => self.filtered(format.regex(Escaping::None), Vec::new(), Place::ROOT),
+            _ if self.builder.dialect.has(Quirk::UnescapedFormats) => {
+                Ok(format.regex(Escaping::Mixed).write(self.builder))
             }
-            None => {
-                let mut regex = expanded::parse(pattern).map_err(|fault| self.bad_pattern(fault, place))?;
-                let chars = regex.write(self.builder);
-                if !syntax.has_raw_strings() && regex.drop_escaped() {
-                    self.depart_at(place, Departure::PatternUnescaped);
-                }
-                if syntax.has_raw_strings() && takes_marker(&regex, false) {
-                    self.depart_at(place, Departure::PatternTakesMarker);
-                }
-                chars
-            }
-        };
-        Ok(self.builder.label(chars, place.with(Role::Pattern)))
-    }
-
-    /// The pattern less the characters that JSON escapes. XGrammar falls back on the other dialect, which removes
-    /// nothing, if the pattern is not printable ASCII, does not parse, is too large, or is left matching nothing.
-    fn json_automaton(&mut self, pattern: &str, place: Place) -> Option<Regex> {
-        let printable = pattern.bytes().all(|byte| (b' '..=b'~').contains(&byte));
-        let Parsed { mut regex, skipped_lookahead } =
-            printable.then(|| automaton::parse(pattern, Flags::default()))?.ok()?;
-        let masks_escapes = regex.drop_escaped();
-        if !regex.matches_something() || (pattern.contains('{') && states(&regex).is_none()) {
-            return None;
-        }
-        if masks_escapes {
-            self.depart_at(place, Departure::PatternMasksEscapes);
-        }
-        if regex.leaks() {
-            self.depart_at(place, Departure::OptionalGroup);
-        }
-        if skipped_lookahead {
-            self.depart_at(place, Departure::Lookahead);
-        }
-        Some(regex)
-    }
-
-    fn bad_pattern(&self, fault: Fault, place: Place) -> Failure {
-        self.builder.error(place, Fault { message: format!("in `pattern`, {}", fault.message), ..fault })
-    }
-}
-
-/// Whether the regex has a `.`, or repeats a class that holds the signs of a closing marker.
-fn takes_marker(regex: &Regex, is_repeated: bool) -> bool {
-    match regex {
-        Regex::Chars(set) => {
-            let wanted = if is_repeated { CharSet::of("</>") } else { CharSet::all() };
-            wanted.without(set).ranges().is_empty()
-        }
-        Regex::Sequence(parts) | Regex::Choice(parts) => parts.iter().any(|part| takes_marker(part, is_repeated)),
-        Regex::Repeat { body, max, .. } => takes_marker(body, is_repeated || max.is_none_or(|max| max > 1)),
-    }
-}
-
-/// How many states XGrammar expects the regex to need, unless that is too many.
-fn states(regex: &Regex) -> Option<u64> {
-    let sum = |parts: &[Regex]| parts.iter().map(states).sum::<Option<u64>>();
-    match regex {
-        Regex::Chars(set) if set.ranges().last().is_none_or(|&(_, last)| last < 0x80) => Some(2),
-        Regex::Chars(set) => {
-            Some(2 + CharClass::of(set, true).spellings().iter().map(|bytes| bytes.len() as u64 - 1).sum::<u64>())
-        }
-        Regex::Sequence(parts) => sum(parts),
-        Regex::Choice(branches) => Some(sum(branches)? + 1),
-        Regex::Repeat { body, min, max, .. } => match max.unwrap_or(*min) {
-            0 | 1 => Some(states(body)? + 1),
-            count => Some(states(body)? * u64::from(count)).filter(|&states| states <= MOST_STATES),
-        },
-    }
-}
-
-/// Whether searching for the pattern and matching all of it come to the same, as far as the ends of its branches show.
-fn is_anchored(pattern: &str) -> bool {
-    let (mut branches, mut start, mut depth, mut in_class, mut escaped) = (Vec::new(), 0, 0_usize, false, false);
-    for (at, byte) in pattern.bytes().enumerate() {
-        match byte {
-            _ if std::mem::take(&mut escaped) => {}
-            b'\\' => escaped = true,
-            b'[' => in_class = true,
-            b']' => in_class = false,
-            b'(' if !in_class => depth += 1,
-            b')' if !in_class => depth = depth.saturating_sub(1),
-            b'|' if !in_class && depth == 0 => branches.push(&pattern[std::mem::replace(&mut start, at + 1)..at]),
-            _ => {}
+            _ if syntax.has_raw_strings() => Ok(format.regex(Escaping::None).write(self.builder)),
+            _ => Ok(format.regex(Escaping::Json).write(self.builder)),
         }
     }
-    branches.into_iter().chain([&pattern[start..]]).all(|branch| {
-        let (head, tail) = (branch.trim_start_matches("(?i)").trim_start_matches('('), branch.trim_end_matches(')'));
-        let ends = ["$", ".*", ".+"].iter().any(|end| tail.strip_suffix(end).is_some_and(|rest| !rest.ends_with('\\')));
-        ends && ["^", ".*", ".+"].iter().any(|start| head.starts_with(start))
-    })
 }

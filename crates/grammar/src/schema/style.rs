@@ -1,5 +1,7 @@
 //! The styles in which a model writes arguments, and the syntax that each has at each depth.
 
+use crate::dialect::Dialect;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) enum Style {
     #[default]
@@ -50,6 +52,16 @@ impl Style {
             "cohere_xml" => Style::Cohere,
             _ => return None,
         })
+    }
+
+    /// The first release that has the style.
+    pub(crate) fn since(self) -> Dialect {
+        match self {
+            Style::Json | Style::Qwen | Style::Minimax | Style::DeepSeek | Style::Glm => Dialect::V0_2_3,
+            Style::KimiK3 | Style::Cohere => Dialect::V0_2_6,
+            Style::MinimaxM3 | Style::DeepSeek41 => Dialect::V0_2_7,
+            Style::Gemma => Dialect::V0_2_9,
+        }
     }
 
     /// What is wrong with these exclusions in this style, if anything.

@@ -6,6 +6,7 @@ use crate::builder::Builder;
 use crate::error::Failure;
 use crate::expr::TokenName;
 use crate::origin::Place;
+use crate::quirk::Quirk;
 
 #[derive(Clone, Copy)]
 pub(super) struct Fields<'a> {
@@ -60,8 +61,20 @@ impl<'a> Fields<'a> {
         self.optional(builder, key, "true or false", Value::as_bool)
     }
 
+    /// Whether a field is set, in a dialect that does not know it yet.
+    pub(super) fn is_ignored(&self, builder: &mut Builder, key: &str, quirk: Quirk) -> bool {
+        let is_set = |value: &Value| !value.is_null() && value.as_array().is_none_or(|list| !list.is_empty());
+        self.get(key).is_some_and(is_set) && {
+            let place = builder.places.key(self.place, key);
+            builder.meet(quirk, place)
+        }
+    }
+
     /// A budget, which may be null.
     pub(super) fn budget(&self, builder: &mut Builder, key: &str) -> Result<Option<u32>, Failure> {
+        if self.is_ignored(builder, key, Quirk::NoBudgets) {
+            return Ok(None);
+        }
         let read = |value: &Value| if value.is_null() { Some(None) } else { whole(value).map(Some) };
         Ok(self.optional(builder, key, "null or a 32-bit integer that is not negative", read)?.flatten())
     }

@@ -9,9 +9,10 @@ use crate::class::CharSet;
 use crate::error::Failure;
 use crate::expr::{Cutoff, ExprId};
 use crate::origin::Role;
+use crate::quirk::Quirk;
 use crate::scan::Scan;
 use crate::schema::{self, Options, Style};
-use crate::{Whitespace, ebnf, lark, regex};
+use crate::{Dialect, Whitespace, ebnf, lark, regex};
 
 impl<'a> Compiler<'a, '_> {
     pub(super) fn leaf(&mut self, kind: &str, fields: Fields<'a>, ends: &Ends<'a>) -> Result<Format, Failure> {
@@ -46,7 +47,7 @@ impl<'a> Compiler<'a, '_> {
                 let (text, place) = fields.read(builder, "grammar", "a string that is not empty", fields::text)?;
                 let read = |syntax: &Value| (syntax == "lark" || syntax == "ebnf").then(|| syntax == "lark");
                 match fields.optional(builder, "syntax", "\"ebnf\" or \"lark\"", read)? {
-                    Some(true) => lark::compile(builder, text, place)?,
+                    Some(true) if !builder.meet(Quirk::NoLarkFormat, place) => lark::compile(builder, text, place)?,
                     _ => ebnf::compile(builder, text, place)?,
                 }
             }
@@ -65,6 +66,13 @@ impl<'a> Compiler<'a, '_> {
         let name = if always_qwen { "qwen_xml" } else { fields.get("style").and_then(Value::as_str).unwrap_or("json") };
         let style = Style::named(name)
             .ok_or_else(|| builder.refuse_key(fields.place, "style", &format!("is `{name}`, which is not a style")))?;
+        if builder.dialect < style.since() {
+            let complaint = format!("is `{name}`, which needs XGrammar {}", style.since().version());
+            return Err(builder.refuse_key(fields.place, "style", &complaint));
+        }
+        if style == Style::Cohere {
+            builder.unchecked_before(Dialect::V0_2_8, "the `cohere_xml` style", fields.place);
+        }
         let read = |count: &Value| match count {
             Value::Null => Some(Whitespace::Any),
             _ => count
@@ -73,8 +81,12 @@ impl<'a> Compiler<'a, '_> {
                 .filter(|&count| count > 0)
                 .map(|count| Whitespace::AtMost(count as u32)),
         };
-        let whitespace = fields.optional(builder, "max_whitespace_cnt", "null or a positive integer", read)?;
-        let excludes = fields.excludes(builder)?;
+        let whitespace = match fields.is_ignored(builder, "max_whitespace_cnt", Quirk::NoWhitespaceLimit) {
+            true => None,
+            false => fields.optional(builder, "max_whitespace_cnt", "null or a positive integer", read)?,
+        };
+        let is_ignored = fields.is_ignored(builder, "excludes", Quirk::NoSchemaExcludes);
+        let excludes = if is_ignored { Vec::new() } else { fields.excludes(builder)? };
         if let Some(complaint) = style.refuses_excludes(&excludes) {
             return Err(builder.refuse_key(fields.place, "excludes", complaint));
         }

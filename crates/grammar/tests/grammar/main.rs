@@ -1,5 +1,6 @@
 //! The grammar crate against XGrammar's recorded masks, and its origins, fates, errors and limits.
 
+mod caveats;
 mod fates;
 mod limits;
 mod origins;

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use maskscope_grammar::{Error, Grammar, Whitespace};
-use maskscope_matcher::{Binding, Matcher, TokenIndex};
+use maskscope_grammar::{Dialect, Error, Grammar, Whitespace};
+use maskscope_matcher::{Binding, Program, TokenIndex};
 use maskscope_vocab::{TokenId, Vocabulary};
 use serde::Deserialize;
 use serde_json::Value;
@@ -13,6 +13,7 @@ use serde_json::Value;
 pub(crate) enum Source {
     Schema(Value),
     CompactSchema(Value),
+    SpacedSchema(Value),
     Tag(Value),
     Regex(String),
     Choice(Vec<String>),
@@ -21,15 +22,16 @@ pub(crate) enum Source {
 }
 
 impl Source {
-    pub(crate) fn compile(&self) -> Result<Grammar, Error> {
+    pub(crate) fn compile(&self, dialect: Dialect) -> Result<Grammar, Error> {
         match self {
-            Source::Schema(schema) => Grammar::from_json_schema(schema, Whitespace::Any),
-            Source::CompactSchema(schema) => Grammar::from_json_schema(schema, Whitespace::Compact),
-            Source::Tag(tag) => Grammar::from_structural_tag(tag),
-            Source::Regex(pattern) => Grammar::from_regex(pattern),
-            Source::Choice(choices) => Grammar::from_choice(choices),
-            Source::Ebnf(text) => Grammar::from_ebnf(text),
-            Source::Lark(text) => Grammar::from_lark(text),
+            Source::Schema(schema) => dialect.json_schema(schema, Whitespace::Any),
+            Source::CompactSchema(schema) => dialect.json_schema(schema, Whitespace::Compact),
+            Source::SpacedSchema(schema) => dialect.json_schema(schema, Whitespace::Spaced),
+            Source::Tag(tag) => dialect.structural_tag(tag),
+            Source::Regex(pattern) => dialect.regex(pattern),
+            Source::Choice(choices) => dialect.choice(choices),
+            Source::Ebnf(text) => dialect.ebnf(text),
+            Source::Lark(text) => dialect.lark(text),
         }
     }
 }
@@ -48,19 +50,23 @@ impl Probe {
     }
 
     /// For each walk, the mask before each token and after the last, until a token is refused.
-    pub(crate) fn masks(&self, grammar: Grammar, walks: &[Vec<u32>]) -> Result<Vec<Vec<Vec<u8>>>, String> {
-        let matcher = Matcher::new(Arc::new(grammar), self.index.clone(), &self.binding);
-        let mut matcher = matcher.map_err(|error| error.to_string())?;
+    pub(crate) fn masks(
+        &self,
+        grammar: Grammar,
+        walks: &[Vec<u32>],
+    ) -> Result<Vec<Vec<Vec<u8>>>, Box<dyn std::error::Error>> {
+        let program = Program::new(Arc::new(grammar), self.index.clone(), &self.binding)?;
+        let cache = &mut program.cache();
         let follow = |walk: &Vec<u32>| {
-            let mut state = matcher.start();
-            let mut masks = vec![matcher.mask(state).to_bytes()];
+            let mut state = cache.start();
+            let mut masks = vec![program.mask(cache, state)?.to_bytes()];
             for &token in walk {
-                let Some(next) = matcher.advance(state, TokenId(token)) else { break };
+                let Some(next) = program.advance(cache, state, TokenId(token))? else { break };
                 state = next;
-                masks.push(matcher.mask(state).to_bytes());
+                masks.push(program.mask(cache, state)?.to_bytes());
             }
-            masks
+            Ok(masks)
         };
-        Ok(walks.iter().map(follow).collect())
+        walks.iter().map(follow).collect()
     }
 }

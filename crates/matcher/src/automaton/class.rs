@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use maskscope_grammar::CharClass;
+use maskscope_grammar::{CharClass, Dialect};
 
 use crate::ByteSet;
 
@@ -25,8 +25,8 @@ pub(crate) struct DecoderState {
 type Spelling<'a> = &'a [RangeInclusive<u8>];
 
 impl Decoder {
-    pub(crate) fn new(class: &CharClass) -> Self {
-        let spellings = class.spellings();
+    pub(crate) fn new(class: &CharClass, dialect: Dialect) -> Self {
+        let spellings = class.spellings_in(dialect);
         // A state is the set of spellings' tails that are still possible.
         let mut tails: Vec<Vec<Spelling>> = vec![spellings.iter().map(Vec::as_slice).collect()];
         let mut states = Vec::new();

@@ -81,7 +81,7 @@ impl Automaton {
         if let (Expr::Class(class), slot @ None) = (self.grammar.expr(expr), &mut self.class_of_expr[expr.index()]) {
             *slot = Some(self.class_ids.get(class).copied().unwrap_or_else(|| {
                 let id = ClassId(self.decoders.len() as u32);
-                self.decoders.push(Decoder::new(class));
+                self.decoders.push(Decoder::new(class, self.grammar.dialect()));
                 self.class_ids.insert(class.clone(), id);
                 id
             }));

@@ -111,15 +111,15 @@ impl Costs {
         match grammar.expr(id) {
             Expr::Token(_) => SYMBOL,
             Expr::Repeat { body, min, .. } => self.of(*body).saturating_mul(min.saturating_sub(at).into()),
-            expr => self.steps(expr, at).map_or(IMPOSSIBLE, |steps| self.total(steps)),
+            expr => self.steps(grammar, expr, at).map_or(IMPOSSIBLE, |steps| self.total(steps)),
         }
     }
 
     /// The cheapest way through the rest of a piece, one level down.
-    fn steps(&self, expr: &Expr, at: u32) -> Option<Vec<Todo>> {
+    fn steps(&self, grammar: &Grammar, expr: &Expr, at: u32) -> Option<Vec<Todo>> {
         Some(match expr {
             Expr::Literal(bytes) => bytes[at as usize..].iter().copied().map(Todo::Byte).collect(),
-            Expr::Class(class) => finish_character(&Decoder::new(class), at)?,
+            Expr::Class(class) => finish_character(&Decoder::new(class, grammar.dialect()), at)?,
             Expr::Sequence(parts) => parts[at as usize..].iter().copied().map(Todo::Whole).collect(),
             Expr::Repeat { body, min, .. } if self.of(*body) != 0 => {
                 vec![Todo::Whole(*body); min.saturating_sub(at) as usize]
@@ -167,7 +167,7 @@ impl Costs {
                 }),
                 Todo::Rest(id, at) => match grammar.expr(id) {
                     Expr::Token(_) => symbols.push(Symbol::Token(id)),
-                    expr => todo.extend(self.steps(expr, at).into_iter().flatten().rev()),
+                    expr => todo.extend(self.steps(grammar, expr, at).into_iter().flatten().rev()),
                 },
             }
         }

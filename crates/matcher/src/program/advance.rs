@@ -20,14 +20,14 @@ impl Program {
         self.stop_tokens.iter().any(|&token| self.stops(automaton, state, token))
     }
 
-    /// XGrammar also allows a stop token where reading it would complete the grammar. No lookahead assertion binds it
+    /// From 0.2.9, XGrammar also allows a stop token where reading it would complete the grammar. No lookahead assertion binds it
     /// then, and one whose text is blanked can still fit a token set.
     pub(super) fn stops(&self, automaton: &mut Automaton, state: State, token: TokenId) -> bool {
         if token.0 as usize >= self.vocab_size {
             return false;
         }
-        if automaton.is_accepting(state) {
-            return true;
+        if automaton.is_accepting(state) || !self.grammar.reads_stop_tokens() {
+            return automaton.is_accepting(state);
         }
         let by_bytes = self.text(token).and_then(|bytes| automaton.run(state, bytes).ok());
         self.join_token_sets(automaton, state, token, by_bytes).is_some_and(|end| automaton.is_accepting(end))

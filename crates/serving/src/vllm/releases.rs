@@ -2,7 +2,7 @@
 
 use maskscope_formats::Departures;
 
-use crate::{Version, XGrammarVersion};
+use crate::{ServerKind, Target, Version, XGrammarVersion};
 use Change::*;
 
 /// A release's minor number, its patch of XGrammar 0.2, and what it changed. Parsers' own histories are in their rows.
@@ -16,7 +16,8 @@ static RELEASES: &[(u32, u32, &[Change])] = &[
     (30, 7, &[ScreenKnowsKeyRules]),
     (31, 7, &[StrictLevels, JoinsToolsAndFormat, PinsXGrammar, XGrammarReadsLark, ScreenReadsTypeLists, MessagesThinking,
               ReasoningEndsSettled]),
-    (32, 8, &[SingleCallGrammar, ParserLevels, GlmOutline, FlatResponsesTools, FallbackReworked, NestingLimit, ScreensAllOf]),
+    (32, 8, &[SingleCallGrammar, ParserLevels, GlmOutline, FlatResponsesTools, FallbackReworked, NestingLimit, ScreensAllOf,
+              CompactSeparators]),
     (33, 8, &[ExplicitAutoLevel, SpecialTokenFilter]),
     (34, 8, &[EmptyToolsAreNone, GlmOutlineScalarsOnly, AnthropicToolsRefused]),
     (35, 9, &[ChoiceFollowsTools, BackendPerRequest, K3MovesRefs, ClientToolSearch]),
@@ -51,6 +52,8 @@ pub(crate) enum Change {
     JoinsToolsAndFormat,
     /// vLLM asks for one exact XGrammar.
     PinsXGrammar,
+    /// Under `disable_any_whitespace`, no space follows a comma or a colon.
+    CompactSeparators,
     /// Lark is no longer converted by vLLM itself.
     XGrammarReadsLark,
     ScreenReadsTypeLists,
@@ -113,6 +116,18 @@ pub(super) fn nearest(release: Version) -> Version {
 
 pub(crate) fn xgrammar(release: Version) -> XGrammarVersion {
     row(release).1
+}
+
+impl Target {
+    /// Whether [`Target::xgrammar`] is certain: the settings name it, or the release asks for exactly that one.
+    pub fn knows_xgrammar(&self) -> bool {
+        self.flags.xgrammar.is_some() || self.server != ServerKind::Vllm || self.release.has(Change::PinsXGrammar)
+    }
+
+    /// Whether `compact` JSON keeps XGrammar's own separators, which have a space after each comma and colon.
+    pub fn spaces_compact_json(&self) -> bool {
+        self.server != ServerKind::Vllm || !self.release.has(Change::CompactSeparators)
+    }
 }
 
 impl Version {
