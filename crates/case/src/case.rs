@@ -13,7 +13,10 @@ use crate::{Observation, Output, Route};
 const VERSION: u64 = 1;
 
 /// The release of vLLM that a case or link means if it names none. This never changes.
-const UNNAMED_RELEASE: &str = "0.35";
+pub(crate) const UNNAMED_RELEASE: &str = "0.35";
+
+/// The keys of `server` that say which server it is. At most one is set.
+const SERVERS: [&str; 3] = ["vllm", "sglang", "other"];
 
 /// A request, the server that receives it, and outputs to check. To read one, use [`Document`](crate::Document).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -80,7 +83,7 @@ impl Case {
         check_version(&root)?;
         let request = root.take("request").ok_or_else(|| Fault::new(root.span.clone(), "a case needs a `request`"))?;
         if !request.is_object() {
-            return Err(Fault::new(request.span, "`request` must be an object: the body of a chat completion"));
+            return Err(Fault::new(request.span, "`request` must be an object: the body that is sent to the server"));
         }
         let mut case = Self::new(request.to_value());
         let field = |key| root.get(key).filter(|node| !node.is_null());
@@ -112,10 +115,19 @@ impl Case {
 /// Writes into a `server` object the release that it means, unless it names one. Whatever saves a new case or link
 /// calls this first.
 pub fn name_release(server: &mut Value) {
-    let names_none = ["vllm", "sglang"].iter().all(|key| server[key].is_null());
+    let names_none = SERVERS.iter().all(|key| server[key].is_null());
     if names_none && (server.is_object() || server.is_null()) {
         server["vllm"] = UNNAMED_RELEASE.into();
     }
+}
+
+/// Lays `settings` over a `server` object. If they name a server, they replace the one that it named.
+pub fn override_settings(server: &mut Value, settings: &Value) {
+    let (Some(server), Some(settings)) = (server.as_object_mut(), settings.as_object()) else { return };
+    if SERVERS.iter().any(|key| settings.get(*key).is_some_and(|release| !release.is_null())) {
+        server.retain(|key, _| !SERVERS.contains(&key.as_str()) || settings.contains_key(key));
+    }
+    server.extend(settings.clone());
 }
 
 fn check_version(root: &Node) -> Result<(), Fault> {

@@ -4,10 +4,11 @@
 //! it reads back as that value. Otherwise the form cannot say it (a bare list of tools has no `tool_choice`), and
 //! the text becomes a chat request.
 
+use maskscope_schema::pointer;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::tree::{self, Kind, Node};
+use crate::tree::{Kind, Node};
 use crate::{Document, Form, Span};
 
 /// A change at a JSON Pointer into the request.
@@ -45,6 +46,11 @@ impl Document {
         }
         Ok(document.text().to_owned())
     }
+
+    /// A changed text, if it is still read for the same route.
+    fn reread(&self, text: &str) -> Option<Self> {
+        self.reader.document(text).ok().filter(|new| new.case().route == self.case().route)
+    }
 }
 
 impl Edit {
@@ -59,7 +65,7 @@ impl Edit {
     }
 
     fn change(&self, request: &mut Value) -> Option<()> {
-        let mut steps = tree::steps(self.pointer());
+        let mut steps: Vec<_> = pointer::steps(self.pointer()).collect();
         let last = steps.pop()?;
         let parent = steps.iter().try_fold(request, |value, step| match (value, self) {
             (Value::Array(items), _) => items.get_mut(step.parse::<usize>().ok()?),
@@ -86,11 +92,12 @@ impl Edit {
     fn apply(&self, document: &Document) -> Option<Document> {
         let mut wanted = document.case().request.clone();
         self.change(&mut wanted)?;
-        let checked = |text: String| Document::parse(&text).ok().filter(|new| new.case().request == wanted);
+        let checked = |text: String| document.reread(&text).filter(|new| new.case().request == wanted);
         let in_place = |document: &Document| checked(Splicer::new(document).splice(self)?);
         let rewritten = || {
             let splicer = Splicer::new(document);
-            (document.form() != Form::ServeCommand).then(|| splicer.replace(&document.root, &format!("{wanted:#}")))
+            (![Form::ServeCommand, Form::Python].contains(&document.form()))
+                .then(|| splicer.replace(&document.root, &format!("{wanted:#}")))
         };
         in_place(document).or_else(|| in_place(&as_request(document)?)).or_else(|| checked(rewritten()?))
     }
@@ -107,7 +114,7 @@ fn as_request(document: &Document) -> Option<Document> {
     let (key, end) = (splicer.spell(&"tools".into()), splicer.line_end);
     let request = format!("{{{end}  {key}: {}{end}}}", tools.replace('\n', "\n  "));
     let text = [&document.text()[..document.root.start], &request, &document.text()[document.root.end..]].concat();
-    Document::parse(&text).ok().filter(|_| document.form() == Form::ChatTools)
+    document.reread(&text).filter(|_| document.form() == Form::ChatTools)
 }
 
 struct Splicer<'a> {
@@ -124,12 +131,12 @@ impl<'a> Splicer<'a> {
         let text = document.text();
         let written = &text[document.root.clone()];
         let single_quoted = document.quoting.is_none() && written.chars().find(|c| "\"'".contains(*c)) == Some('\'');
-        let python = single_quoted || has_python_word(&document.request, text);
+        let python = single_quoted || document.form() == Form::Python || has_python_word(&document.request, text);
         Self { document, text, line_end: if text.contains("\r\n") { "\r\n" } else { "\n" }, python, single_quoted }
     }
 
     fn splice(&self, edit: &Edit) -> Option<String> {
-        let steps = tree::steps(edit.pointer());
+        let steps: Vec<_> = pointer::steps(edit.pointer()).collect();
         let (last, above) = steps.split_last()?;
         let (mut parent, mut depth) = (&self.document.request, 0);
         while let Some(child) = above.get(depth).and_then(|step| parent.child(step)) {
@@ -140,7 +147,11 @@ impl<'a> Splicer<'a> {
             (Edit::Set { value, .. }, Some(node)) => Some(self.replace(&node.span, &self.spell(value))),
             (Edit::Set { value, .. }, None) => {
                 let nested = steps[depth + 1..].iter().rev().fold(value.clone(), |inner, key| json!({key: inner}));
-                self.append(parent, &format!("{}: {}", self.spell(&steps[depth].as_str().into()), self.spell(&nested)))
+                let key = match self.document.form() {
+                    Form::Python if depth == 0 => format!("{}=", steps[0]),
+                    _ => format!("{}: ", self.spell(&steps[depth].as_str().into())),
+                };
+                self.append(parent, &(key + &self.spell(&nested)))
             }
             (Edit::Insert { value, .. }, Some(next)) => {
                 let at = next.span.start;

@@ -31,24 +31,33 @@ pub struct ReadError {
     pub span: Span,
     /// Where `span` starts.
     pub position: Position,
+    /// The text is YAML, and a [`Reader`](crate::Reader) `with_yaml` would read on.
+    #[serde(default)]
+    pub needs_yaml: bool,
 }
 
 /// A [`ReadError`] that is not yet tied to its text.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Fault {
     pub(crate) message: String,
     pub(crate) span: Span,
+    pub(crate) needs_yaml: bool,
 }
 
 impl Fault {
     pub(crate) fn new(span: Span, message: impl Into<String>) -> Self {
-        Self { message: message.into(), span }
+        Self { message: message.into(), span, needs_yaml: false }
     }
 
     pub(crate) fn within(self, text: &str) -> ReadError {
         let start = text.floor_char_boundary(self.span.start);
         let end = text.ceil_char_boundary(self.span.end.clamp(start, text.len()));
-        ReadError { message: self.message, span: start..end, position: Position::of(text, start) }
+        ReadError {
+            message: self.message,
+            span: start..end,
+            position: Position::of(text, start),
+            needs_yaml: self.needs_yaml,
+        }
     }
 }
 

@@ -14,6 +14,7 @@
 //! ```
 
 mod case;
+mod deployment;
 mod document;
 mod edit;
 mod error;
@@ -24,15 +25,19 @@ mod link;
 mod log;
 mod output;
 mod permalink;
+mod reader;
 mod report;
 mod route;
 mod secret;
 mod shell;
+mod snippet;
 mod syntax;
 mod tree;
 
-pub use case::{Case, Upload, name_release};
-pub use document::{Document, Place};
+pub use case::{Case, Upload, name_release, override_settings};
+/// The first release's name for a [`Location`].
+pub use document::Location as Place;
+pub use document::{Document, Location};
 pub use edit::{Edit, EditError};
 pub use error::{Position, ReadError};
 pub use file::read_cases;
@@ -40,6 +45,7 @@ pub use form::Form;
 pub use link::{Link, LinkError};
 pub use output::{Call, Observation, Output, Reply, Response, ServerError, Source};
 pub use permalink::Permalink;
+pub use reader::Reader;
 pub use route::Route;
 pub use secret::redact;
 

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::limits::{MAX_LINK_BYTES, MAX_TEXT_BYTES, megabytes};
-use crate::{Document, Observation, Output, ReadError, Route, Source, name_release, secret};
+use crate::{Document, Observation, Output, ReadError, Reader, Route, Source, name_release, override_settings, secret};
 
 const VERSION: u32 = 1;
 
@@ -142,12 +142,9 @@ impl Link {
 
     /// The link's case. The link's own settings win over any in its text. An error points into `text`.
     pub fn document(&self) -> Result<Document, ReadError> {
-        let mut document = Document::parse(&self.text)?;
+        let mut document = Reader::default().on(self.route).document(&self.text)?;
         let case = document.case_mut();
-        case.route = self.route;
-        if let Some(server) = case.server.as_object_mut() {
-            server.extend(self.server.as_object().cloned().unwrap_or_else(Map::new));
-        }
+        override_settings(&mut case.server, &self.server);
         case.tokenizer = self.tokenizer.clone().or(case.tokenizer.take());
         if !self.outputs.is_empty() {
             case.set_observations(self.outputs.clone());

@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::shell::{Quoting, serve};
+use crate::deployment::serve_line;
+use crate::shell::Quoting;
 use crate::{Case, Link, Output, Route, Upload};
 
 impl Link {
@@ -20,10 +21,7 @@ impl Link {
         match link.document() {
             Ok(document) => {
                 let case = document.case();
-                let version =
-                    case.server["vllm"].as_str().filter(|text| text.chars().all(|c| c.is_ascii_digit() || c == '.'));
-                let title = version.map_or("Server".to_owned(), |version| format!("Server (vLLM {version})"));
-                parts.push(section(&title, "sh", &serve::command(model(case), &case.server)));
+                parts.push(server_section(case));
                 parts.push(section("Request", "sh", &curl(case)));
             }
             Err(_) => parts.push(section("Request", "text", &link.text)),
@@ -36,9 +34,20 @@ impl Link {
     }
 }
 
+fn server_section(case: &Case) -> String {
+    if let Some(name) = case.server["other"].as_str() {
+        return section("Server", "text", name);
+    }
+    let is_number = |text: &&str| text.chars().all(|c| c.is_ascii_digit() || c == '.');
+    let named = [("vllm", "vLLM"), ("sglang", "SGLang")]
+        .iter()
+        .find_map(|(key, name)| Some(format!("Server ({name} {})", case.server[key].as_str().filter(is_number)?)));
+    section(named.as_deref().unwrap_or("Server"), "sh", &serve_line(model(case), &case.server))
+}
+
 fn model(case: &Case) -> &str {
     let tokenizer = case.tokenizer.as_deref().filter(|name| name.contains('/') && Upload::parse(name).is_none());
-    case.request["model"].as_str().or(tokenizer).unwrap_or("MODEL")
+    case.request["model"].as_str().or(tokenizer.and_then(|name| name.split('@').next())).unwrap_or("MODEL")
 }
 
 /// A pasted list of tools has no `model` or `messages`, and the server needs both.

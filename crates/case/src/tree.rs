@@ -2,6 +2,8 @@
 //!
 //! Turning a pasted form into a chat request only moves and wraps nodes, so the spans survive it.
 
+use std::collections::HashMap;
+
 use serde_json::Value;
 
 use crate::Span;
@@ -22,6 +24,22 @@ pub(crate) enum Kind {
     Array(Vec<Node>),
     /// Keys are unique.
     Object(Vec<(String, Node)>),
+}
+
+impl Kind {
+    /// As in Python, a repeated key keeps its first place and takes its last value.
+    pub(crate) fn object(entries: Vec<(String, Node)>) -> Self {
+        let mut members: Vec<(String, Node)> = Vec::with_capacity(entries.len());
+        let mut seen = HashMap::new();
+        for (key, node) in entries {
+            let index = *seen.entry(key.clone()).or_insert(members.len());
+            match members.get_mut(index) {
+                Some((_, earlier)) => *earlier = node,
+                None => members.push((key, node)),
+            }
+        }
+        Self::Object(members)
+    }
 }
 
 impl Node {
@@ -64,6 +82,11 @@ impl Node {
 
     pub(crate) fn as_str(&self) -> Option<&str> {
         if let Kind::Scalar(value) = &self.kind { value.as_str() } else { None }
+    }
+
+    /// A string as it is, and any other value as JSON.
+    pub(crate) fn plain_text(&self) -> String {
+        self.as_str().map_or_else(|| self.to_value().to_string(), str::to_owned)
     }
 
     pub(crate) fn get(&self, key: &str) -> Option<&Node> {
@@ -130,13 +153,4 @@ impl Node {
             None => (self.written && self.extent().contains(&offset)).then(Vec::new),
         }
     }
-}
-
-/// The unescaped steps of a JSON Pointer.
-pub(crate) fn steps(pointer: &str) -> Vec<String> {
-    pointer.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~")).collect()
-}
-
-pub(crate) fn pointer(steps: impl Iterator<Item = String>) -> String {
-    steps.flat_map(|step| ["/".to_owned(), step.replace('~', "~0").replace('/', "~1")]).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::response::Choice;
 use super::{Call, items, text, token_ids};
@@ -10,6 +10,22 @@ use super::{Call, items, text, token_ids};
 pub(super) fn sends(event: &Value) -> bool {
     let is_choice = |choice: &Value| ["message", "delta", "finish_reason"].iter().any(|key| choice.get(key).is_some());
     items(&event["choices"]).iter().any(is_choice)
+}
+
+/// A response around the part of one that is often copied alone: a choice, its message, or the message's calls.
+pub(super) fn around(part: &Value) -> Option<Value> {
+    let is_call = |call: &Value| call["id"].is_string() && call["function"]["arguments"].is_string();
+    let are_calls = |calls: &Value| !items(calls).is_empty() && items(calls).iter().all(is_call);
+    let is_message = |message: &Value| {
+        message["role"] == "assistant" && (are_calls(&message["tool_calls"]) || message.get("refusal").is_some())
+    };
+    let choice = match part {
+        choice if choice["message"]["role"] == "assistant" && choice.get("finish_reason").is_some() => choice.clone(),
+        message if is_message(message) => json!({"message": message}),
+        calls if are_calls(calls) => json!({"message": {"tool_calls": calls}}),
+        _ => return None,
+    };
+    Some(json!({"choices": [choice]}))
 }
 
 pub(super) fn choices(events: &[Value], streamed: bool) -> Result<Vec<Choice>, String> {

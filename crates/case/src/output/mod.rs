@@ -5,6 +5,7 @@ mod error_body;
 mod messages;
 mod observation;
 mod pasted;
+mod printed;
 mod response;
 mod responses;
 mod stored;

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Observation, ServerError, Source, response};
+use super::{Observation, ServerError, Source, printed, response};
 use crate::error::Fault;
 use crate::{Span, log, syntax};
 
@@ -23,10 +23,12 @@ pub(super) fn read(text: &str) -> Result<Vec<Observation>, Fault> {
     if let Some(error) = raised(body) {
         return Ok(vec![error.into()]);
     }
-    let value = match syntax::parse_part(plain, &span) {
-        Ok(node) => node.to_value(),
-        Err(fault) if starts_response(body) => return Err(fault),
-        Err(_) => Value::Null,
+    let value = match (printed::objects(plain, &span).transpose()?, syntax::parse_part(plain, &span)) {
+        (Some(mut objects), _) if objects.len() == 1 => objects.remove(0),
+        (Some(events), _) => events.into(),
+        (None, Ok(node)) => node.to_value(),
+        (None, Err(fault)) if starts_response(body) => return Err(fault),
+        (None, Err(_)) => Value::Null,
     };
     if is_only_ids(&value) {
         return Observation::from_value(&value).map_err(fault);

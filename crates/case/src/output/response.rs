@@ -86,6 +86,9 @@ pub(super) fn is_part(event: &Value) -> bool {
 
 /// `None` if `value` is neither a response, an error body nor an array of a stream's events.
 pub(super) fn from_value(value: &Value) -> Option<Result<Vec<Observation>, String>> {
+    if let Some(whole) = chat::around(value) {
+        return Some(read(&[whole], false));
+    }
     match value.as_array() {
         Some(events) => events.iter().any(is_part).then(|| read(events, true)),
         None => is_event(value).then(|| read(std::slice::from_ref(value), is_part(value))),

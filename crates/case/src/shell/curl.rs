@@ -1,18 +1,19 @@
-//! The body of a curl command. Its address and headers are never used.
+//! The body of a curl command. Its address gives the route, and is never contacted.
 
 use super::words::{Command, Quoting, Word};
 use crate::error::{Fault, excerpt};
-use crate::syntax;
 use crate::tree::Node;
+use crate::{Route, syntax};
 
 const DATA_OPTIONS: [&str; 6] = ["-d", "--data", "--data-raw", "--data-binary", "--data-ascii", "--json"];
 
 pub(crate) struct Body {
     pub(crate) root: Node,
     pub(crate) quoting: Quoting,
+    pub(crate) route: Option<Route>,
 }
 
-pub(super) fn is_curl(command: &Command) -> bool {
+pub(crate) fn is_curl(command: &Command) -> bool {
     let program = command
         .words
         .iter()
@@ -21,7 +22,7 @@ pub(super) fn is_curl(command: &Command) -> bool {
     program.and_then(|path| path.rsplit('/').next()).is_some_and(|name| ["curl", "curl.exe", "!curl"].contains(&name))
 }
 
-pub(super) fn body(command: &Command) -> Result<Body, Fault> {
+pub(crate) fn body(command: &Command) -> Result<Body, Fault> {
     let Some((mut word, mut skip)) = data(&command.words) else {
         return Err(Fault::new(
             command.words[0].span.clone(),
@@ -38,7 +39,18 @@ pub(super) fn body(command: &Command) -> Result<Body, Fault> {
         return Err(Fault::new(word.span.clone(), "this is quoted for cmd.exe; copy it \"as cURL (bash)\" instead"));
     }
     let root = syntax::parse(&word.text[skip..], &|span| word.source(span.start + skip..span.end + skip))?;
-    Ok(Body { root, quoting: word.quoting })
+    let mut paths = command.words.iter().filter_map(|word| word.text.split('?').next());
+    let route = paths.find_map(|path| {
+        Route::ALL
+            .iter()
+            .copied()
+            .find(|route| path.trim_end_matches('/').ends_with(route.path().trim_start_matches("/v1")))
+    });
+    Ok(Body { root, quoting: word.quoting, route })
+}
+
+pub(crate) fn sends_body(command: &Command) -> bool {
+    data(&command.words).is_some()
 }
 
 /// The word that holds the body, and the length of the option that precedes the body within it.

@@ -32,11 +32,11 @@ impl Quoting {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Word {
-    pub(super) text: String,
-    pub(super) span: Span,
+pub(crate) struct Word {
+    pub(crate) text: String,
+    pub(crate) span: Span,
     /// The first kind of quotes in the word.
-    pub(super) quoting: Quoting,
+    pub(crate) quoting: Quoting,
     /// Runs of `text` with their sources. Within a run of equal lengths the bytes correspond one to one.
     runs: Vec<(Span, Span)>,
 }
@@ -55,7 +55,7 @@ impl Word {
     }
 
     /// The source of a span of the word's text.
-    pub(super) fn source(&self, span: Span) -> Span {
+    pub(crate) fn source(&self, span: Span) -> Span {
         let byte = |offset: usize| match self.runs.get(self.runs.partition_point(|(run, _)| run.end <= offset)) {
             Some((run, from)) if run.len() == from.len() => {
                 from.start + offset - run.start..from.start + offset - run.start + 1
@@ -68,15 +68,15 @@ impl Word {
     }
 }
 
-#[derive(Debug, Default)]
-pub(super) struct Command {
-    pub(super) words: Vec<Word>,
-    pub(super) here_document: Option<Word>,
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Command {
+    pub(crate) words: Vec<Word>,
+    pub(crate) here_document: Option<Word>,
     /// Where a quote opens that never closes.
-    pub(super) open_quote: Option<usize>,
+    pub(crate) open_quote: Option<usize>,
 }
 
-pub(super) fn split(text: &str, span: &Span) -> Vec<Command> {
+pub(crate) fn split(text: &str, span: &Span) -> Vec<Command> {
     let mut lexer = Lexer { text: &text[..span.end], at: span.start };
     std::iter::from_fn(|| lexer.peek().map(|_| lexer.command())).filter(|command| !command.words.is_empty()).collect()
 }

@@ -37,6 +37,22 @@ pub(super) fn string(literal: &StringLit, text: &str) -> Result<String, Fault> {
     Ok(value)
 }
 
+/// The inside of a string in a Python program, where an unknown escape such as `\d` keeps its backslash.
+pub(super) fn python_string(inner: &str) -> String {
+    let inner = inner.replace("\r\n", "\n");
+    let (mut value, mut rest) = (String::new(), inner.as_str());
+    while let Some((plain, escaped)) = rest.split_once('\\') {
+        let (character, length) = match escaped.as_bytes().first() {
+            Some(b'\n') => (None, 1),
+            Some(b'/') => (Some('\\'), 0),
+            _ => escape(escaped).map_or((Some('\\'), 0), |(character, length)| (Some(character), length)),
+        };
+        value.extend(plain.chars().chain(character));
+        rest = &escaped[length..];
+    }
+    value + rest
+}
+
 /// The character that follows a backslash, and how many bytes spell it.
 fn escape(text: &str) -> Option<(char, usize)> {
     let hex = |digits: Span| {

@@ -3,11 +3,10 @@
 //! `jsonc-parser` reads comments, trailing commas and single quotes. What it does not know is first overwritten
 //! with JSON of the same length, so that its offsets hold for the user's text.
 
+pub(crate) mod expression;
 mod literal;
 mod python;
 mod wrapping;
-
-use std::collections::HashMap;
 
 use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
@@ -15,7 +14,7 @@ use jsonc_parser::errors::{ParseError, ParseErrorKind};
 use jsonc_parser::{CollectOptions, ParseOptions};
 use serde_json::Value;
 
-pub(crate) use wrapping::{span_in, unwrap, with_line_feeds};
+pub(crate) use wrapping::{all_fenced, assigned, span_in, starts_value, unfenced, unwrap, with_line_feeds};
 
 use crate::Span;
 use crate::error::{Fault, excerpt};
@@ -64,28 +63,20 @@ fn convert(value: &ast::Value, text: &str, place: &dyn Fn(Span) -> Span) -> Resu
         ast::Value::Array(array) => {
             Kind::Array(array.elements.iter().map(|item| convert(item, text, place)).collect::<Result<_, _>>()?)
         }
-        ast::Value::Object(object) => Kind::Object(members(object, text, place)?),
+        ast::Value::Object(object) => Kind::object(members(object, text, place)?),
     };
     Ok(Node { kind, span: place(span), key: None, written: true })
 }
 
-/// As in Python, a repeated key keeps its first place and takes its last value.
 fn members(object: &ast::Object, text: &str, place: &dyn Fn(Span) -> Span) -> Result<Vec<(String, Node)>, Fault> {
-    let mut members: Vec<(String, Node)> = Vec::with_capacity(object.properties.len());
-    let mut seen = HashMap::new();
-    for property in &object.properties {
+    let member = |property: &ast::ObjectProp| {
         let key = match &property.name {
             ast::ObjectPropName::String(string) => literal::string(string, text)?,
             ast::ObjectPropName::Word(word) => word.value.to_owned(),
         };
-        let node = Node { key: Some(place(span_of(&property.name))), ..convert(&property.value, text, place)? };
-        let index = *seen.entry(key.clone()).or_insert(members.len());
-        match members.get_mut(index) {
-            Some((_, earlier)) => *earlier = node,
-            None => members.push((key, node)),
-        }
-    }
-    Ok(members)
+        Ok((key, Node { key: Some(place(span_of(&property.name))), ..convert(&property.value, text, place)? }))
+    };
+    object.properties.iter().map(member).collect()
 }
 
 fn explain(error: &ParseError, text: &str) -> Fault {

@@ -34,7 +34,7 @@ pub(super) fn to_json(text: &str) -> Result<String, Fault> {
     Ok(json)
 }
 
-fn line(text: &str) -> &str {
+pub(super) fn line(text: &str) -> &str {
     &text[..text.find(['\n', '\r']).unwrap_or(text.len())]
 }
 

@@ -17,9 +17,39 @@ pub(crate) fn span_in(text: &str, part: &str) -> Span {
 
 /// The part of `text` within a byte order mark, a Markdown fence and an assignment such as `tools = …;`.
 pub(crate) fn unwrap(text: &str) -> Span {
-    let inner = text.trim_start_matches('\u{feff}').trim();
-    let inner = fenced(inner).unwrap_or(inner).trim();
+    let inner = &text[unfenced(text)];
     span_in(text, assigned(inner).unwrap_or(inner))
+}
+
+/// The part of `text` within a byte order mark and a Markdown fence.
+pub(crate) fn unfenced(text: &str) -> Span {
+    let inner = text.trim_start_matches('\u{feff}').trim();
+    span_in(text, fenced(inner).unwrap_or(inner).trim())
+}
+
+/// Whether the text starts as JSON does, after any comments.
+pub(crate) fn starts_value(text: &str) -> bool {
+    let is_blank = |line: &str| line.is_empty() || line.starts_with('#') || line.starts_with("//");
+    text.lines()
+        .map(str::trim)
+        .find(|line| !is_blank(line))
+        .is_some_and(|line| line.starts_with(['{', '[']) || line.starts_with("/*"))
+}
+
+/// If `text` has several fenced blocks, the text with everything outside them blanked. Offsets stay the same.
+pub(crate) fn all_fenced(text: &str) -> Option<String> {
+    fenced(text.trim_start_matches('\u{feff}').trim())?;
+    let (mut joined, mut fences) = (String::with_capacity(text.len()), 0);
+    for line in text.split_inclusive('\n') {
+        let is_fence = ["```", "~~~"].iter().any(|fence| line.trim_start_matches(['\u{feff}', ' ']).starts_with(fence));
+        fences += usize::from(is_fence);
+        if is_fence || fences % 2 == 0 {
+            joined.extend(line.bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }));
+        } else {
+            joined.push_str(line);
+        }
+    }
+    (fences > 2).then_some(joined)
 }
 
 /// The first fenced block. Prose may stand around it; a fence inside a JSON string or a command does not count.
@@ -41,7 +71,8 @@ fn fenced(text: &str) -> Option<&str> {
     }
 }
 
-fn assigned(text: &str) -> Option<&str> {
+/// The value of `name = […]` or `name = {…}`.
+pub(crate) fn assigned(text: &str) -> Option<&str> {
     let (name, value) = text.split_once('=')?;
     let is_name = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | ' '));
     let value = value.trim_start().trim_end_matches([';', ',']);

@@ -1,4 +1,5 @@
 mod commands;
+mod deployments;
 mod edits;
 mod files;
 mod forms;
@@ -6,6 +7,8 @@ mod links;
 mod mutation;
 mod observations;
 mod outputs;
+mod python;
+mod routes;
 mod secrets;
 mod spelling;
 

@@ -1,9 +1,9 @@
 //! Seeded mutations of sound input. `MASKSCOPE_FUZZ_ROUNDS` and `MASKSCOPE_FUZZ_SEED` lengthen and vary the run.
 
-use maskscope_case::{Document, Edit, Output, Permalink, read_cases, redact};
+use maskscope_case::{Document, Edit, Output, Permalink, Reader, redact};
 use serde_json::{Value, json};
 
-const SEEDS: [&str; 9] = [
+const SEEDS: [&str; 15] = [
     include_str!("samples/case-v1.json"),
     include_str!("samples/link-v1.txt"),
     "\u{feff}```json\r\n[{'name': 'é\\x41\\u00e9', 'input_schema': {'enum': (True, None, -1.5e3,)}}, # c\r\n]\r\n```",
@@ -13,6 +13,12 @@ const SEEDS: [&str; 9] = [
     "KEY=x vllm serve a/b --api-key 'a' b --tool-call-parser=hermes --structured-outputs-config.backend x",
     "data: {\"choices\": [{\"delta\": {\"tool_calls\": [{\"function\": {\"name\": \"f\"}}]}, \"token_ids\": [1]}]}\n\ndata: [DONE]",
     "{\"type\": \"object\"}\n{\"request\": {}}\n",
+    "x: &x {image: 'vllm/vllm-openai:v0.30.0'}\nservices:\n  é:\n    <<: *x\n    command: sh -c \"vllm serve ${M:-é}\"\n",
+    "INFO 02-03 04:05:06 [a.py:1] non-default args: {'model': 'é', 'a': <B.C: 1>, 'd': E(f=(1,))} █  version 0.30",
+    "t = [{'name': r'é' \"b\"}]\nc.responses.create(\n  input=f(x), # é\n  tools=t, **{'n': 1})",
+    "ChatCompletion(choices=[Choice(message=M(content='''é\\x41''', role='assistant'))], a=<é>)",
+    "docker run -it --rm -e A=é vllm/vllm-tpu:v0.30.0 --config a\n[{\"name\": \"é\"}]\nmodel: é",
+    "event: a\ndata: {\"type\": \"content_block_delta\", \"index\": 0, \"delta\": {\"type\": \"text_delta\"}}\n: é\n",
 ];
 
 const PIECES: [&str; 24] = [
@@ -53,7 +59,7 @@ fn check_document(document: &Document, random: &mut fastrand::Rng) {
     if let Ok(edited) = document.edit(std::slice::from_ref(&edit)) {
         let mut expected = document.case().request.clone();
         edit.apply_to(&mut expected).unwrap();
-        assert_eq!(Document::parse(&edited).unwrap().case().request, expected);
+        assert_eq!(Reader::default().with_yaml().document(&edited).unwrap().case().request, expected);
     }
 }
 
@@ -65,7 +71,7 @@ fn mutated_input_is_read_or_refused_in_place() {
         let text = mutate(&mut random);
         let mut random = random.fork();
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-            for case in read_cases(&text).unwrap_or_else(|error| vec![Err(error)]) {
+            for case in Reader::default().with_yaml().cases(&text).unwrap_or_else(|error| vec![Err(error)]) {
                 match case {
                     Ok(document) => {
                         check_document(&document, &mut random);

@@ -91,3 +91,31 @@ fn schemas_and_plain_settings_stay_as_typed() {
         assert!(request(&text).is_object());
     }
 }
+
+#[test]
+fn words_that_only_resemble_a_credential_stay() {
+    for text in [
+        r#"{"tools": [{"function": {"parameters": {"properties": {"auth": {"pattern": "^Bearer [A-Za-z0-9]+$"#,
+        r#"{"type": "string", "pattern": "^Bearer [A-Za-z0-9]+$", "#,
+        r#"{"properties": {"login": {"default": {"password": "hunter2", "api_key": "x"}"#,
+        r#"{"messages": [{"role": "user", "content": "Use a Bearer token, sort key=price. My password: forgotten"}]}"#,
+        r#"{"messages": [{"role": "user", "content": "Use a Bearer token, sort key=price, see ssh://git@host/a"#,
+        r#"{"model": "m", "prompt_cache_key": "shop", "metadata": {"page_token": "next"}}"#,
+    ] {
+        assert_eq!(redact(text), text);
+    }
+}
+
+#[test]
+fn a_real_key_goes_from_messages_and_manifests_too() {
+    for text in [
+        r#"{"messages": [{"role": "user", "content": "Send Bearer S3CRET0123456789abcdef"}]}"#,
+        r#"{"tools": [{"function": {}}], "api_key": "S3CRET", "#,
+        "env:\n  - name: HF_TOKEN\n    value: S3CRET\n",
+        "args:\n  - --api-key\n  - \"S3CRET\"\n",
+        "environment:\n  VLLM_API_KEY: S3CRET\n",
+        "INFO 02-03 04:05:06 [a.py:2] non-default args: {'api_key': ['S3CRET']}",
+    ] {
+        assert!(!redact(text).contains("S3CRET"), "{}", redact(text));
+    }
+}
