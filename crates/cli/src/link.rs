@@ -4,15 +4,16 @@ use std::io::Write;
 
 use anyhow::{Result, ensure};
 use maskscope_analysis::Tokenizer;
-use maskscope_case::{Document, Permalink};
+use maskscope_case::{Document, Link};
 
-use crate::input::CaseArgs;
+use crate::input::{CaseArgs, OutputArgs};
 use crate::{Status, terminal, tokenizers};
 
 const EXAMPLES: &str = "\
 Examples:
   maskscope link case.json
   maskscope link request.sh --tool-call-parser hermes --page https://example.com/maskscope/
+  maskscope link request.json --output-file reply.json --serve compose.yaml
   maskscope link case.json --select 2 --step 14 --report
   maskscope link 'http://127.0.0.1:8080/#v1=...' --case > case.json";
 
@@ -48,11 +49,18 @@ pub(crate) struct Args {
     as_case: bool,
 
     #[command(flatten)]
+    outputs: OutputArgs,
+
+    #[command(flatten)]
     case: CaseArgs,
 }
 
 pub(crate) fn run(args: &Args) -> Result<Status> {
-    let document = args.case.read_one()?;
+    let mut document = args.case.read_one()?;
+    let given = args.outputs.read()?;
+    if !given.is_empty() {
+        document.case_mut().set_observations(given);
+    }
     let link = permalink(args, &document)?;
     let shared = link.redacted();
     if shared != link {
@@ -69,24 +77,26 @@ pub(crate) fn run(args: &Args) -> Result<Status> {
     } else {
         terminal::escape(&shared.url(&args.page)?)
     };
-    writeln!(anstream::stdout(), "{text}")?;
+    writeln!(terminal::stdout(), "{text}")?;
     Ok(Status::Fine)
 }
 
-fn permalink(args: &Args, document: &Document) -> Result<Permalink> {
+fn permalink(args: &Args, document: &Document) -> Result<Link> {
     let case = document.case();
     // A link that is made from a link keeps its place.
-    let earlier = Permalink::parse(&args.case.file).unwrap_or_default();
+    let earlier = Link::parse(&args.case.file).unwrap_or_default();
     let output = args.select.map_or(earlier.output, |number| number as usize - 1);
     ensure!(
         args.select.is_none() || output < case.outputs.len(),
         "--select: the case has {} outputs",
         case.outputs.len()
     );
-    let tokenizer = match args.case.tokenizer.as_ref().or(case.tokenizer.as_ref()) {
+    let tokenizer = match args.case.given_tokenizer().or(case.tokenizer.as_deref()) {
         Some(name) => Some(tokenizers::shared_name(name, args.case.tokenizer_folder())?),
         None => None,
     };
     let (step, view) = (args.step.or(earlier.step), args.view.clone().or(earlier.view));
-    Ok(Permalink { tokenizer, output, step, view, ..Permalink::of(document) })
+    let mut link = Link::of(document);
+    (link.tokenizer, link.output, link.step, link.view, link.page) = (tokenizer, output, step, view, earlier.page);
+    Ok(link)
 }

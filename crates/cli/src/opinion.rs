@@ -51,7 +51,7 @@ pub(crate) fn run(args: &Args) -> Result<Status> {
     subjects.retain(|subject| args.tool.as_ref().is_none_or(|name| *name == subject.label));
     ensure!(!subjects.is_empty(), "--tool: no tool of that name has a schema");
 
-    let mut out = anstream::stdout().lock();
+    let mut out = terminal::stdout();
     let mut opinions = Vec::new();
     for (index, subject) in subjects.iter().enumerate() {
         let opinion = LLGUIDANCE.with(|engine| session.second_opinion(subject, &outputs, &tokenizer, engine))?;

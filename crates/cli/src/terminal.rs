@@ -12,6 +12,30 @@ pub(crate) const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub(crate) const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
 
+/// Standard output for a command that has an exit status to give.
+///
+/// A reader such as `head` may leave early. The rest is then written to nowhere, and the command runs to its end, so
+/// that a failed gate still fails.
+pub(crate) fn stdout() -> impl Write {
+    Tolerant(anstream::stdout().lock())
+}
+
+struct Tolerant<W>(W);
+
+impl<W: Write> Write for Tolerant<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        unless_closed(self.0.write_all(bytes)).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        unless_closed(self.0.flush())
+    }
+}
+
+fn unless_closed(written: io::Result<()>) -> io::Result<()> {
+    written.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+}
+
 /// Escapes whatever a terminal would obey or hide, newlines included. All text from a case or a server passes here.
 pub(crate) fn escape(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());

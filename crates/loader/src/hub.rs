@@ -6,9 +6,10 @@ use std::time::Duration;
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
+use hf_hub::{Cache, Repo, RepoType};
 use indicatif::{ProgressBar, ProgressStyle};
 use maskscope_vocab::MAX_FILE_BYTES;
-use maskscope_vocab::hub::{CONFIG_FILES, ENDPOINT, TEMPLATE_FILES, VOCABULARY_FILES, file_url};
+use maskscope_vocab::hub::{CONFIG_FILES, ENDPOINT, TEMPLATE_FILES, VOCABULARY_FILES, file_url, split_revision};
 use reqwest::StatusCode;
 use reqwest::blocking::Client;
 
@@ -23,8 +24,9 @@ pub(super) fn folder(name: &str) -> Result<PathBuf> {
         return Ok(snapshot);
     }
     let caches = user_cache().context("there is no home folder for the tokenizer cache; set XDG_CACHE_HOME")?;
-    let cached = caches.join("maskscope/tokenizers").join(name);
+    let cached = caches.join("maskscope/tokenizers").join(cache_name(name));
     if vocabulary_file(&cached).is_none() {
+        ensure!(!is_offline(), "`{name}` is no file or folder, is in no cache, and HF_HUB_OFFLINE forbids fetching it");
         // The blocking client may not run on a thread that drives an async runtime.
         let outcome = std::thread::scope(|scope| scope.spawn(|| fill_cache(name, &cached)).join());
         let outcome = outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
@@ -41,14 +43,36 @@ fn user_cache() -> Option<PathBuf> {
     variable("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cache")))
 }
 
+/// A revision such as `refs/pr/1` is one folder, so that no revision's files lie within another's.
+fn cache_name(name: &str) -> String {
+    name.split_once('@')
+        .map_or(name.to_owned(), |(model, revision)| format!("{model}@{}", revision.replace('/', "%2F")))
+}
+
+fn is_offline() -> bool {
+    variable("HF_HUB_OFFLINE").is_some_and(|value| ["1", "on", "yes", "true"].contains(&value.to_lowercase().as_str()))
+}
+
+/// The cache in `HF_HOME`, beside which `hf auth login` keeps its token.
+fn home_cache() -> Option<Cache> {
+    let home = variable("HF_HOME").map(PathBuf::from).or_else(|| Some(user_cache()?.join("huggingface")))?;
+    Some(Cache::new(home.join("hub")))
+}
+
+fn token() -> Option<String> {
+    let in_file = |path| Some(fs::read_to_string(path).ok()?.trim().to_owned());
+    variable("HF_TOKEN").or_else(|| variable("HF_TOKEN_PATH").map_or_else(|| home_cache()?.token(), in_file))
+}
+
 /// A machine that serves the model already has its files, and may have no network.
 fn transformers_snapshot(name: &str) -> Option<PathBuf> {
-    let home = || variable("HF_HOME").map(PathBuf::from).or_else(|| Some(user_cache()?.join("huggingface")));
-    let cache = variable("HF_HUB_CACHE").map(PathBuf::from).or_else(|| Some(home()?.join("hub")))?;
-    let model = cache.join(format!("models--{}", name.replace('/', "--")));
-    let snapshot = model.join("snapshots").join(fs::read_to_string(model.join("refs/main")).ok()?.trim());
-    // A snapshot holds only what was asked for, and without the model's config the mask would be too narrow.
-    (vocabulary_file(&snapshot).is_some() && snapshot.join("config.json").is_file()).then_some(snapshot)
+    let cache = variable("HF_HUB_CACHE").map(|path| Cache::new(path.into())).or_else(home_cache)?;
+    let (model, revision) = split_revision(name);
+    let repo = cache.repo(Repo::with_revision(model.to_owned(), RepoType::Model, revision.to_owned()));
+    // A snapshot holds only what was asked for, and without the model's config the mask would be too narrow. One
+    // that was fetched by its commit has no ref.
+    let config = repo.get("config.json").unwrap_or_else(|| repo.pointer_path(revision).join("config.json"));
+    config.parent().filter(|snapshot| config.is_file() && vocabulary_file(snapshot).is_some()).map(Path::to_owned)
 }
 
 /// Downloads beside the cache and renames, so that an interrupted run leaves no half of a tokenizer.
@@ -69,7 +93,7 @@ fn download_all(name: &str, folder: &Path) -> Result<()> {
     for file in VOCABULARY_FILES {
         found = found || download(&client, name, file, folder)?;
     }
-    ensure!(found, "the hub has no such model, or it has none of {}", VOCABULARY_FILES.join(", "));
+    ensure!(found, "the hub has no such model or revision, or it has none of {}", VOCABULARY_FILES.join(", "));
     CONFIG_FILES.iter().chain(TEMPLATE_FILES).try_for_each(|file| download(&client, name, file, folder).map(drop))
 }
 
@@ -77,14 +101,16 @@ fn download_all(name: &str, folder: &Path) -> Result<()> {
 fn download(client: &Client, name: &str, file: &str, folder: &Path) -> Result<bool> {
     let endpoint = variable("HF_ENDPOINT").unwrap_or_else(|| ENDPOINT.to_owned());
     let mut request = client.get(file_url(&endpoint, name, file));
-    if let Some(token) = variable("HF_TOKEN") {
+    if let Some(token) = token() {
         request = request.bearer_auth(token);
     }
     let response = request.send()?;
     match response.status() {
         StatusCode::NOT_FOUND => return Ok(false),
         StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
-            bail!("the model is gated, private or misspelt; for a gated one, accept its licence and set HF_TOKEN")
+            bail!(
+                "the model is gated, private or misspelt; for a gated one, accept its licence, and set HF_TOKEN or run `hf auth login`"
+            )
         }
         status => ensure!(status.is_success(), "the hub answered {status} for {file}"),
     }

@@ -1,4 +1,13 @@
 //! Finds a tokenizer by name, on disk or on the hub, and loads it once. The native commands share it.
+//!
+//! ```
+//! use std::path::Path;
+//!
+//! let mut tokenizers = maskscope_loader::Tokenizers::default();
+//! let smollm2 = tokenizers.get("../../public/tokenizers/smollm2", Path::new(env!("CARGO_MANIFEST_DIR")))?;
+//! assert_eq!(smollm2.vocabulary().map(|vocabulary| vocabulary.len()), Some(49_152));
+//! # Ok::<(), anyhow::Error>(())
+//! ```
 
 mod hub;
 

@@ -64,7 +64,7 @@ pub fn preset_for(parser: &str) -> Option<&'static Preset> {
     PRESETS.iter().find(|preset| preset.parsers.contains(&parser))
 }
 
-/// Whether `name` has the form `owner/model`, and so is safe to put in a URL or a cache path.
+/// Whether `name` has the form `owner/model` or `owner/model@revision`, and so is safe to put in a URL or a cache path.
 pub fn is_name(name: &str) -> bool {
     let is_part = |part: &str| {
         (1..=96).contains(&part.len())
@@ -72,10 +72,18 @@ pub fn is_name(name: &str) -> bool {
             && !part.contains("..")
             && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
     };
-    name.split_once('/').is_some_and(|(owner, model)| is_part(owner) && is_part(model))
+    let (model, revision) = split_revision(name);
+    model.split_once('/').is_some_and(|(owner, model)| is_part(owner) && is_part(model))
+        && revision.split('/').all(is_part)
+}
+
+/// The model, and its branch, tag or commit. That is `main` unless the name has an `@`.
+pub fn split_revision(name: &str) -> (&str, &str) {
+    name.split_once('@').unwrap_or((name, "main"))
 }
 
 /// The address of one of a model's files. `name` must pass [`is_name`].
 pub fn file_url(endpoint: &str, name: &str, file: &str) -> String {
-    format!("{}/{name}/resolve/main/{file}", endpoint.trim_end_matches('/'))
+    let (model, revision) = split_revision(name);
+    format!("{}/{model}/resolve/{}/{file}", endpoint.trim_end_matches('/'), revision.replace('/', "%2F"))
 }

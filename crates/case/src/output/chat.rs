@@ -40,6 +40,7 @@ pub(super) fn choices(events: &[Value], streamed: bool) -> Result<Vec<Choice>, S
         if let Some(reason) = part["finish_reason"].as_str() {
             choice.finish_reason = Some(reason.to_owned());
         }
+        choice.is_unparsed |= part.get("text").is_some();
         let message = part.get("message").unwrap_or(&part["delta"]);
         let reply = &mut choice.response.reply;
         reply.content += text(part.get("text").unwrap_or(&message["content"]));

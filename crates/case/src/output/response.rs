@@ -34,6 +34,8 @@ pub(super) struct Choice {
     pub(super) finish_reason: Option<String>,
     pub(super) token_ids: Vec<u32>,
     pub(super) chunks: Vec<usize>,
+    /// The completions route runs no parser, so its text is the model's own.
+    pub(super) is_unparsed: bool,
 }
 
 impl Choice {
@@ -58,8 +60,9 @@ impl Choice {
         while matches!(self.chunks[..], [.., before, last] if before == last) {
             self.chunks.pop();
         }
-        let Self { chunks, finish_reason, response, .. } = self;
-        Observation { output, chunks, finish_reason, source: Source::Response(response) }
+        let Self { chunks, finish_reason, response, is_unparsed, .. } = self;
+        let source = if is_unparsed && response.error.is_none() { Source::Model } else { Source::Response(response) };
+        Observation { output, chunks, finish_reason, source }
     }
 }
 

@@ -82,7 +82,7 @@ fn scopes(fix: &Fix) -> impl Iterator<Item = &str> {
 
 fn edited(args: &Args, document: &Document, batch: &[Fix]) -> Option<Document> {
     let edits: Vec<_> = batch.iter().flat_map(|fix| fix.edits.clone()).collect();
-    let mut after = Document::parse(&document.edit(&edits).ok()?).ok()?;
+    let mut after = args.case.server.reader().document(&document.edit(&edits).ok()?).ok()?;
     args.case.server.apply(&mut after.case_mut().server);
     Some(after)
 }

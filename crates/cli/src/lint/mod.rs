@@ -83,7 +83,7 @@ struct Report {
 }
 
 pub(crate) fn run(args: &Args) -> Result<Status> {
-    let mut out = anstream::stdout().lock();
+    let mut out = terminal::stdout();
     if let Some(code) = &args.explain {
         write!(out, "{}", code.page())?;
         return Ok(Status::Fine);
@@ -122,7 +122,7 @@ fn report(args: &Args, case: &Case, tokenizers: &mut Tokenizers) -> Result<Repor
     let mut lint = session.lint(&case.outputs);
     lint.findings.retain_mut(|finding| args.regrade(finding));
     lint.rank();
-    let matrix = || LLGUIDANCE.with(|engine| lint::matrix(&case.request, &case.server, Some(engine)));
+    let matrix = || LLGUIDANCE.with(|engine| lint::matrix(&case.request, &crate::input::settings(case), Some(engine)));
     let matrix = args.matrix.then(matrix).transpose()?;
     Ok(Report { backend: session.overview().backend, summary: session.overview().summary.clone(), lint, matrix })
 }

@@ -8,12 +8,12 @@ use std::num::NonZeroUsize;
 use annotate_snippets::Level;
 use anyhow::{Context, Result};
 use maskscope_analysis::{Backend, Overview, Session, TokenId, Trace, Verdict};
-use maskscope_case::{Document, Output};
+use maskscope_case::{Document, Observation};
 use serde::Serialize;
 use serde_json::json;
 
 pub(crate) use self::readable::verdicts;
-use crate::input::{CaseArgs, read_text};
+use crate::input::{CaseArgs, OutputArgs};
 use crate::tokenizers::Tokenizers;
 use crate::{Status, excerpt, terminal};
 
@@ -29,13 +29,8 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// Trace this text instead of the case's outputs
-    #[arg(long, short, value_name = "TEXT", allow_hyphen_values = true)]
-    output: Vec<String>,
-
-    /// Trace this file instead: the model's text, {"token_ids": [...]} or a saved vLLM response
-    #[arg(long, value_name = "FILE")]
-    output_file: Vec<String>,
+    #[command(flatten)]
+    outputs: OutputArgs,
 
     /// List every step with its token and the number of tokens allowed
     #[arg(long, conflicts_with = "json")]
@@ -60,6 +55,10 @@ pub(crate) struct Args {
 /// One case's line of JSON.
 #[derive(Serialize)]
 struct Report<'a> {
+    /// The case's own, if it has one.
+    name: Option<&'a str>,
+    /// Where the case starts in its file.
+    line: usize,
     #[serde(flatten)]
     overview: &'a Overview,
     outputs: &'a [Trace],
@@ -67,9 +66,9 @@ struct Report<'a> {
 
 pub(crate) fn run(args: &Args) -> Result<Status> {
     let input = args.case.read()?;
-    let given = given_outputs(args)?;
+    let given = args.outputs.read()?;
     let mut tokenizers = Tokenizers::default();
-    let mut out = anstream::stdout().lock();
+    let mut out = terminal::stdout();
     let mut worst = Status::Fine;
     for (index, case) in input.cases.iter().enumerate() {
         if index > 0 && !args.json {
@@ -79,7 +78,11 @@ pub(crate) fn run(args: &Args) -> Result<Status> {
         {
             Ok((document, Ok((mut session, traces)))) => {
                 if args.json {
-                    terminal::json_line(&mut out, &Report { overview: session.overview(), outputs: &traces })?;
+                    let (name, line) = (document.case().name.as_deref(), document.position(0).line);
+                    terminal::json_line(
+                        &mut out,
+                        &Report { name, line, overview: session.overview(), outputs: &traces },
+                    )?;
                 } else {
                     readable::Printer { out: &mut out, args, name: &input.name, document }
                         .case(&mut session, &traces)?;
@@ -87,14 +90,14 @@ pub(crate) fn run(args: &Args) -> Result<Status> {
                 status_of(session.overview(), &traces)
             }
             Ok((document, Err(error))) => {
-                let line =
-                    if input.cases.len() > 1 { format!(":{}", document.position(0).line) } else { String::new() };
-                terminal::error(format!("{}{line}: {error:#}", input.name));
-                report_failure(&mut out, args, &format!("{error:#}"))?
+                let line = document.position(0).line;
+                let place = if input.cases.len() > 1 { format!(":{line}") } else { String::new() };
+                terminal::error(format!("{}{place}: {error:#}", input.name));
+                report_failure(&mut out, args, document.case().name.as_deref(), line, &format!("{error:#}"))?
             }
             Err(error) => {
                 anstream::eprintln!("{}", excerpt::render(Level::ERROR, &error.message, &[input.excerpt(error)], None));
-                report_failure(&mut out, args, &error.to_string())?
+                report_failure(&mut out, args, None, error.position.line, &error.to_string())?
             }
         };
         worst = worst.max(status);
@@ -102,23 +105,17 @@ pub(crate) fn run(args: &Args) -> Result<Status> {
     Ok(worst)
 }
 
-fn given_outputs(args: &Args) -> Result<Vec<Output>> {
-    let mut outputs: Vec<_> = args.output.iter().cloned().map(Output::Text).collect();
-    for path in &args.output_file {
-        outputs.extend(Output::parse(&read_text(path)?).with_context(|| path.clone())?);
-    }
-    Ok(outputs)
-}
-
 fn trace_case(
     args: &Args,
     document: &Document,
-    given: &[Output],
+    given: &[Observation],
     tokenizers: &mut Tokenizers,
 ) -> Result<(Session, Vec<Trace>)> {
     let mut session = args.case.session(document.case(), tokenizers)?;
-    let outputs = if given.is_empty() { &document.case().outputs } else { given };
-    let trace = |(output, number)| session.trace_output(output).with_context(|| format!("output {number}"));
+    let outputs = if given.is_empty() { &document.case().observations() } else { given };
+    let trace = |(output, number): (&Observation, _)| {
+        session.trace_output(&output.output).with_context(|| format!("output {number}"))
+    };
     let traces = outputs.iter().zip(1..).map(trace).collect::<Result<_>>()?;
     Ok((session, traces))
 }
@@ -129,9 +126,10 @@ fn status_of(overview: &Overview, traces: &[Trace]) -> Status {
 }
 
 /// A case that cannot be traced still gets its line, so that lines and cases stay in step.
-fn report_failure(out: &mut impl Write, args: &Args, message: &str) -> Result<Status> {
+fn report_failure(out: &mut impl Write, args: &Args, name: Option<&str>, line: usize, message: &str) -> Result<Status> {
     if args.json {
-        terminal::json_line(out, &json!({"backend": null, "error": {"message": message}, "outputs": []}))?;
+        let error = json!({"message": message});
+        terminal::json_line(out, &json!({"name": name, "line": line, "backend": null, "error": error, "outputs": []}))?;
     }
     Ok(Status::Unusable)
 }

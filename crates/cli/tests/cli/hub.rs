@@ -9,6 +9,7 @@ use serde_json::json;
 use crate::support::*;
 
 /// Serves SmolLM2's files as `org/open`, as `org/gated` to those with a token, and cut short as `org/cut`.
+/// The revision `refs/pr/1` has a wider mask.
 fn start_hub() -> (String, Arc<Mutex<usize>>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let (endpoint, requests) = (format!("http://{}", listener.local_addr().unwrap()), Arc::new(Mutex::new(0)));
@@ -19,10 +20,12 @@ fn start_hub() -> (String, Arc<Mutex<usize>>) {
                 BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
             *counted.lock().unwrap() += 1;
             let path = head[0].split(' ').nth(1).unwrap();
-            let (model, file) = path.split_once("/resolve/main/").unwrap();
+            let (model, file) = path.split_once("/resolve/").unwrap();
+            let (revision, file) = file.split_once('/').unwrap();
             let has_token = head.iter().any(|line| line.eq_ignore_ascii_case("authorization: Bearer secret"));
             let (status, body) = match std::fs::read(smollm2_folder().join(file)) {
                 _ if model == "/org/gated" && !has_token => (401, Vec::new()),
+                _ if revision == "refs%2Fpr%2F1" && file == "config.json" => (200, br#"{"vocab_size": 49300}"#.into()),
                 Ok(body) => (200, body),
                 Err(_) => (404, Vec::new()),
             };
@@ -55,6 +58,29 @@ fn a_gated_model_needs_a_token() {
     let refused = trace(&sandbox, &endpoint, "org/gated", "");
     assert!(refused.status == 2 && refused.stderr.contains("HF_TOKEN"), "{}", refused.stderr);
     assert_eq!(trace(&sandbox, &endpoint, "org/gated", "secret").status, 0);
+}
+
+#[test]
+fn the_token_may_come_from_the_file_that_logging_in_writes() {
+    let (sandbox, (endpoint, _)) = (Sandbox::with_case(&json!({"request": {}})), start_hub());
+    sandbox.write(".cache/huggingface/token", "secret\n");
+    assert_eq!(trace(&sandbox, &endpoint, "org/gated", "").status, 0);
+}
+
+#[test]
+fn each_revision_has_its_own_files() {
+    let (sandbox, (endpoint, _)) = (Sandbox::with_case(&json!({"request": {}})), start_hub());
+    let size = |model| trace(&sandbox, &endpoint, model, "").json_lines()[0]["vocabulary"]["size"].clone();
+    assert_eq!([size("org/open@refs/pr/1"), size("org/open")], [49_300, 49_152]);
+}
+
+#[test]
+fn offline_nothing_is_fetched() {
+    let (sandbox, (endpoint, requests)) = (Sandbox::with_case(&json!({"request": {}})), start_hub());
+    let mut command = sandbox.command(&["trace", "case.json", "--tokenizer", "org/open"]);
+    let outcome = Outcome::of(command.env("HF_ENDPOINT", endpoint).env("HF_HUB_OFFLINE", "1"));
+    assert!(outcome.status == 2 && outcome.stderr.contains("HF_HUB_OFFLINE"), "{}", outcome.stderr);
+    assert_eq!(*requests.lock().unwrap(), 0);
 }
 
 #[test]

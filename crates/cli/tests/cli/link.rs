@@ -43,6 +43,7 @@ fn a_link_unpacks_to_its_case() {
     let link = sandbox.run(&["link", "case.json"]).stdout;
     let mut expected = weather_case(&[r#"{"location": "Oslo"}"#, r#"{"city": 1}"#]);
     expected["version"] = json!(1);
+    expected["server"]["vllm"] = json!("0.35");
     assert_eq!(serde_json::from_str::<Value>(&sandbox.run(&["link", link.trim(), "--case"]).stdout).unwrap(), expected);
 
     let cut = sandbox.run(&["trace", &link[..link.len() - 20]]);

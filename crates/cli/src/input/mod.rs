@@ -1,17 +1,22 @@
 //! The arguments that name cases, and the way from them to a session.
 
+mod server;
+
+use std::collections::HashSet;
 use std::io::Read;
 use std::path::Path;
 use std::{fs, io};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use maskscope_analysis::{Session, Tokenizer};
-use maskscope_case::{Case, Document, Form, Permalink, ReadError, read_cases};
+use maskscope_case::{Case, Document, Link, Observation, Output, ReadError, Route};
 use maskscope_guidance::Llguidance;
 use maskscope_vocab::BUILTIN_NAME;
-use serde_json::{Value, json};
+use serde_json::Value;
 
+pub(crate) use self::server::ServerArgs;
 use crate::excerpt::Excerpt;
+use crate::terminal;
 use crate::tokenizers::Tokenizers;
 
 /// The most that is read from one file or from standard input. JSON Lines may hold many cases.
@@ -24,7 +29,7 @@ thread_local! {
 
 #[derive(clap::Args)]
 pub(crate) struct CaseArgs {
-    /// A case, JSON Lines of cases, a request, tools or a schema; `-` for standard input; or a permalink
+    /// A case, JSON Lines of cases, a request, tools, a schema or a Python call; `-` for standard input; or a permalink
     pub(crate) file: String,
 
     /// A hub name, a file, a folder, or `bytes` [default: the case's, else bytes]
@@ -35,63 +40,26 @@ pub(crate) struct CaseArgs {
     pub(crate) server: ServerArgs,
 }
 
-/// Overrides for a case's `server`, named after vLLM's flags.
+/// Outputs that replace the case's own.
 #[derive(clap::Args)]
-#[command(next_help_heading = "Server settings (override the case's)")]
-pub(crate) struct ServerArgs {
-    /// Take the settings, and the model's tokenizer, from a `vllm serve ...` line
-    #[arg(long, value_name = "COMMAND", value_parser = read_serve_line)]
-    serve: Option<Case>,
+pub(crate) struct OutputArgs {
+    /// Use this text instead of the case's outputs
+    #[arg(long, short, value_name = "TEXT", allow_hyphen_values = true)]
+    output: Vec<String>,
 
-    /// The vLLM release whose rules decide
-    #[arg(long, value_name = "VERSION")]
-    vllm: Option<String>,
-
-    /// The model family, such as hermes or kimi_k2
-    #[arg(long, value_name = "NAME")]
-    tool_call_parser: Option<String>,
-
-    /// How much is enforced for tools that are not marked strict
-    #[arg(long, value_name = "LEVEL", value_parser = ["auto", "function", "parameter"])]
-    tool_strict_level: Option<String>,
-
-    /// Holds the grammar back until reasoning ends
-    #[arg(long, value_name = "NAME")]
-    reasoning_parser: Option<String>,
-
-    /// The width of the model's mask [default: from the tokenizer's files]
-    #[arg(long, value_name = "N")]
-    vocab_size: Option<u32>,
-
-    /// The tokens that end an output [default: from the tokenizer's files]
-    #[arg(long, value_name = "ID,...", value_delimiter = ',')]
-    stop_token_ids: Option<Vec<u32>>,
+    /// Use this file instead: the model's text, {"token_ids": [...]}, or a saved response, whole or streamed
+    #[arg(long, value_name = "FILE")]
+    output_file: Vec<String>,
 }
 
-impl ServerArgs {
-    /// Writes the given flags into a `server` object.
-    pub(crate) fn apply(&self, server: &mut Value) {
-        for (name, value) in self.serve.iter().filter_map(|case| case.server.as_object()).flatten() {
-            server[name] = value.clone();
+impl OutputArgs {
+    pub(crate) fn read(&self) -> Result<Vec<Observation>> {
+        let mut outputs: Vec<_> = self.output.iter().map(|text| Output::Text(text.clone()).into()).collect();
+        for path in &self.output_file {
+            outputs.extend(Observation::parse(&read_text(path)?).with_context(|| path.clone())?);
         }
-        let flags = [
-            ("vllm", json!(self.vllm)),
-            ("tool_call_parser", json!(self.tool_call_parser)),
-            ("tool_strict_level", json!(self.tool_strict_level)),
-            ("reasoning_parser", json!(self.reasoning_parser)),
-            ("vocab_size", json!(self.vocab_size)),
-            ("stop_token_ids", json!(self.stop_token_ids)),
-        ];
-        for (name, value) in flags.into_iter().filter(|(_, value)| !value.is_null()) {
-            server[name] = value;
-        }
+        Ok(outputs)
     }
-}
-
-fn read_serve_line(line: &str) -> Result<Case> {
-    let document = Document::parse(line)?;
-    ensure!(document.form() == Form::ServeCommand, "this is {}, not a `vllm serve` line", document.recognized());
-    Ok(document.into_case())
 }
 
 /// What the `file` argument held.
@@ -117,9 +85,13 @@ impl CaseArgs {
             link if self.is_link() => ("<link>".to_owned(), link.to_owned()),
             path => (path.to_owned(), read_text(path)?),
         };
-        let mut cases = read_cases(&text).unwrap_or_else(|error| vec![Err(error)]);
+        let mut cases = self.server.reader().cases(&text).unwrap_or_else(|error| vec![Err(error)]);
+        let mut said = HashSet::new();
         for document in cases.iter_mut().flatten() {
             self.server.apply(&mut document.case_mut().server);
+            for note in document.notes().iter().filter(|note| said.insert((*note).clone())) {
+                terminal::note(format!("{name}: {note}"));
+            }
         }
         Ok(Input { name, text, cases })
     }
@@ -134,11 +106,11 @@ impl CaseArgs {
     }
 
     fn is_link(&self) -> bool {
-        Permalink::is_link(&self.file) && !Path::new(&self.file).exists()
+        Link::is_link(&self.file) && !Path::new(&self.file).exists()
     }
 
-    fn given_tokenizer(&self) -> Option<&str> {
-        self.tokenizer.as_deref().or_else(|| self.server.serve.as_ref()?.tokenizer.as_deref())
+    pub(crate) fn given_tokenizer(&self) -> Option<&str> {
+        self.tokenizer.as_deref().or(self.server.tokenizer())
     }
 
     pub(crate) fn tokenizer_name<'a>(&'a self, case: &'a Case) -> &'a str {
@@ -161,8 +133,17 @@ impl CaseArgs {
     }
 }
 
+/// The case's settings with its route among them, which is how a `Target` is spelled.
+pub(crate) fn settings(case: &Case) -> Value {
+    let mut settings = case.server.clone();
+    if case.route != Route::Chat {
+        settings["route"] = case.route.name().into();
+    }
+    settings
+}
+
 pub(crate) fn session(case: &Case, tokenizer: &Tokenizer) -> Result<Session> {
-    Ok(session_with(&case.request, &case.server, tokenizer)?)
+    Ok(session_with(&case.request, &settings(case), tokenizer)?)
 }
 
 pub(crate) fn session_with(
