@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use maskscope_case::Output;
+use maskscope_case::{Observation, Output};
 use maskscope_explain::Explainer;
 use maskscope_graph::Painter;
 use maskscope_lint::Lint;
@@ -78,6 +78,11 @@ impl Session {
     /// Traces an output in any of a case's forms.
     pub fn trace_output(&mut self, output: &Output) -> Result<Trace, Error> {
         self.compiled.trace_output(output).and_then(|trace| self.explained(trace))
+    }
+
+    /// As [`Session::trace_output`], but a cut output stays cut, and the schema judges what the client got.
+    pub fn trace_observation(&mut self, observation: &Observation) -> Result<Trace, Error> {
+        self.compiled.trace_observation(observation).and_then(|trace| self.explained(trace))
     }
 
     pub fn trace_text(&mut self, text: &str) -> Result<Trace, Error> {

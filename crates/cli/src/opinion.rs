@@ -44,7 +44,8 @@ pub(crate) fn run(args: &Args) -> Result<Status> {
     let case = document.case();
     let tokenizer = args.case.load_tokenizer(case, &mut Tokenizers::default())?;
     let mut session = input::session(case, &tokenizer)?;
-    let traces = case.outputs.iter().map(|output| session.trace_output(output)).collect::<Result<Vec<_>, _>>()?;
+    let traces =
+        case.observations().iter().map(|output| session.trace_observation(output)).collect::<Result<Vec<_>, _>>()?;
     let outputs: Vec<_> = traces.iter().map(|trace| trace.text.as_str()).collect();
     let mut subjects = session.opinion_subjects();
     ensure!(!subjects.is_empty(), "this request has no schema to compare the engines on");

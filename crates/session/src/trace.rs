@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use maskscope_case::{Output, Reply};
+use maskscope_case::Output;
 use maskscope_vocab::TokenId;
 
 use crate::cursor::{Engine, Point};
@@ -12,18 +12,12 @@ use crate::{Error, Gate, Session, Trace, Verdict, text};
 const MAX_OUTPUT_TOKENS: usize = 2_000_000;
 
 impl Session {
-    /// Traces an output in any of a case's forms.
+    /// Traces a bare output. [`Session::trace_observation`] also knows how it ended.
     pub fn trace_output(&mut self, output: &Output) -> Result<Trace, Error> {
         match output {
             Output::Text(text) => self.trace_text(text),
             Output::TokenIds(ids) => self.trace(&ids.iter().copied().map(TokenId).collect::<Vec<_>>()),
-            Output::Reply(reply) => {
-                let mut trace = self.trace_text(&self.rebuild(reply))?;
-                let note = "This text is rebuilt from a parsed response, so it may differ from what the model wrote. \
-                            Send `return_token_ids: true` to get the exact tokens.";
-                trace.notes.push(note.into());
-                Ok(trace)
-            }
+            Output::Reply(reply) => self.trace_reply(reply, false),
         }
     }
 
@@ -40,6 +34,8 @@ impl Session {
             rejected_at_byte: None,
             schema_valid: None,
             schema_errors: Vec::new(),
+            called_tools: Vec::new(),
+            cut_off: false,
             token_ids: tokens.to_vec(),
             steps: Vec::new(),
             text: String::from_utf8_lossy(&bytes).into_owned(),
@@ -120,23 +116,6 @@ impl Session {
             let by_opener = end.opener.is_some_and(|(_, token)| token == Some(tokens[step - 1]));
             Gate::StartsAt(step - usize::from(by_opener))
         }))
-    }
-
-    /// The text that a model would have written for a parsed response.
-    fn rebuild(&self, reply: &Reply) -> String {
-        let decision = self.traced();
-        let reasoning = self.cursor.reasoning.filter(|_| !reply.reasoning.is_empty());
-        let reasoning = reasoning.map(|end| format!("{}{}", reply.reasoning, end.closer)).unwrap_or_default();
-        if reply.calls.is_empty() {
-            return reasoning + &decision.write_answer(&reply.content);
-        }
-        let arguments = |json: &str| match serde_json::from_str(json) {
-            Ok(value) if decision.writes_elements() => decision.write_arguments(&value),
-            _ => json.to_owned(),
-        };
-        let written: Vec<_> = reply.calls.iter().map(|call| (&call.name, arguments(&call.arguments))).collect();
-        let calls: Vec<_> = written.iter().map(|(name, arguments)| (name.as_str(), arguments.as_str())).collect();
-        reasoning + &reply.content + &decision.write_calls(&calls)
     }
 }
 

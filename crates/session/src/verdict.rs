@@ -3,8 +3,9 @@
 //! The validator is reached only through a function pointer, so that a program which never asks for it does not link
 //! it. The page's first download depends on that.
 
+use maskscope_case::Reply;
 use maskscope_schema::{Schema, Violation};
-use maskscope_serving::{Call, Reading, Written};
+use maskscope_serving::{Call, Written};
 use serde_json::Value;
 
 use crate::{SchemaError, Session, Trace, Verdict, text};
@@ -26,11 +27,36 @@ impl Session {
         self
     }
 
+    /// Judges the model's own text.
     pub(crate) fn run_schemas(&mut self, text: &str, trace: &mut Trace) {
         let reading = self.traced().read(text);
+        let is_checked = |call: &&Call| call.tool.is_some() && call.arguments != Written::Unfinished;
+        let calls = reading.calls.iter().filter(is_checked).map(|call| (call.tool, call.arguments.clone()));
+        let values = calls.chain(reading.answer.map(|(_, written)| (None, written))).collect();
+        trace.called_tools = reading.calls.into_iter().filter_map(|call| call.name).collect();
+        self.judge(values, trace);
+    }
+
+    /// Judges what the client got. Arguments that the token limit cut get no verdict, as in the model's own text.
+    pub(crate) fn judge_reply(&mut self, reply: &Reply, is_cut_off: bool, trace: &mut Trace) {
+        let decision = self.traced();
+        let tool = |name: &str| decision.tools.iter().position(|tool| tool.name == name);
+        let calls =
+            reply.calls.iter().filter_map(|call| Some((Some(tool(&call.name)?), Written::json(&call.arguments))));
+        let mut values: Vec<_> = calls.filter(|(_, written)| !is_cut_off || *written != Written::Unfinished).collect();
+        if reply.calls.is_empty() && decision.answer.as_ref().is_some_and(|answer| answer.schema().is_some()) {
+            values.push((None, Written::json(&reply.content)));
+        }
+        trace.called_tools = reply.calls.iter().map(|call| call.name.clone()).collect();
+        self.judge(values, trace);
+    }
+
+    /// Each value comes with its tool, or with `None` if it is the answer.
+    fn judge(&mut self, values: Vec<(Option<usize>, Written)>, trace: &mut Trace) {
         let mut verdicts = Vec::new();
-        for (tool, written) in self.checked(&reading) {
-            let errors = self.schema_errors(tool, written, &mut trace.notes);
+        trace.schema_errors.clear();
+        for (tool, written) in &values {
+            let errors = self.schema_errors(*tool, written, &mut trace.notes);
             verdicts.push(errors.as_ref().map(Vec::is_empty));
             trace.schema_errors.extend(errors.unwrap_or_default());
         }
@@ -38,17 +64,12 @@ impl Session {
             true => Some(false),
             false => (!verdicts.is_empty() && !verdicts.contains(&None)).then_some(true),
         };
-        let unknown = reading.calls.iter().filter(|call| call.tool.is_none()).filter_map(|call| call.name.as_ref());
-        if let Some(name) = unknown.into_iter().next().filter(|_| trace.verdict != Some(Verdict::Rejected)) {
-            trace.notes.push(format!("The output calls {}, which is not a declared tool.", text::quote(name)));
-        }
-    }
-
-    /// Each complete call to a declared tool, and the answer.
-    fn checked<'a>(&self, reading: &'a Reading) -> Vec<(Option<usize>, &'a Written)> {
-        let is_checked = |call: &&Call| call.tool.is_some() && call.arguments != Written::Unfinished;
-        let calls = reading.calls.iter().filter(is_checked).map(|call| (call.tool, &call.arguments));
-        calls.chain(reading.answer.iter().map(|(_, written)| (None, written))).collect()
+        let tools = &self.traced().tools;
+        let unknown = trace.called_tools.iter().find(|name| tools.iter().all(|tool| tool.name != **name));
+        let note = unknown.map(|name| format!("The output calls {}, which is not a declared tool.", text::quote(name)));
+        let is_new = |note: &String| trace.verdict != Some(Verdict::Rejected) && !trace.notes.contains(note);
+        let note = note.filter(is_new);
+        trace.notes.extend(note);
     }
 
     /// `None` if the schema itself is unusable, or there is no validator.

@@ -5,6 +5,7 @@ mod graphs;
 mod lint;
 mod masks;
 mod properties;
+mod replies;
 mod support;
 mod traces;
 mod writing;

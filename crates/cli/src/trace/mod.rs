@@ -113,9 +113,7 @@ fn trace_case(
 ) -> Result<(Session, Vec<Trace>)> {
     let mut session = args.case.session(document.case(), tokenizers)?;
     let outputs = if given.is_empty() { &document.case().observations() } else { given };
-    let trace = |(output, number): (&Observation, _)| {
-        session.trace_output(&output.output).with_context(|| format!("output {number}"))
-    };
+    let trace = |(output, number)| session.trace_observation(output).with_context(|| format!("output {number}"));
     let traces = outputs.iter().zip(1..).map(trace).collect::<Result<_>>()?;
     Ok((session, traces))
 }

@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use indicatif::HumanCount;
 use maskscope_analysis::{Explanation, Gate, Overview, Session, TokenId, TokenQuery, Trace, Verdict};
 use maskscope_case::Document;
+use maskscope_serving::ServerKind;
 
 use super::{Args, named_token};
 use crate::excerpt::{self, Excerpt};
@@ -42,7 +43,7 @@ pub(crate) fn verdicts(trace: &Trace) -> String {
 
 impl<W: Write> Printer<'_, W> {
     pub(super) fn case(&mut self, session: &mut Session, traces: &[Trace]) -> Result<()> {
-        self.overview(session.overview())?;
+        self.overview(session.overview(), &session.target().server)?;
         for (trace, number) in traces.iter().zip(1..) {
             writeln!(self.out)?;
             self.output(session, trace, &format!("output {number}"))?;
@@ -55,7 +56,7 @@ impl<W: Write> Printer<'_, W> {
         Ok(())
     }
 
-    fn overview(&mut self, overview: &Overview) -> Result<()> {
+    fn overview(&mut self, overview: &Overview, server: &ServerKind) -> Result<()> {
         let case = self.document.case();
         let read = format!(
             "{}: {}; tokenizer {} ({} tokens); backend {}",
@@ -66,7 +67,8 @@ impl<W: Write> Printer<'_, W> {
             overview.backend.name(),
         );
         // The error follows in full, beside its place.
-        let summary = if overview.error.is_some() { "vLLM refuses this request." } else { &overview.summary };
+        let refusal = format!("{server} refuses this request.");
+        let summary = if overview.error.is_some() { &refusal } else { &overview.summary };
         writeln!(self.out, "{DIM}{}{DIM:#}\n{BOLD}{}{BOLD:#}", escape(&read), escape(summary))?;
         for reason in &overview.reasons {
             writeln!(self.out, "  - {}", escape(&reason.text))?;

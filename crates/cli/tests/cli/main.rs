@@ -8,5 +8,6 @@ mod lint;
 mod live;
 mod mutation;
 mod opinion;
+mod pasted;
 mod support;
 mod trace;

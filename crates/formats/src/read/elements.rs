@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 use super::{Cursor, Written};
 use crate::JsonTypes;
 use crate::syntax::{Pairs, Typing, unescape_attribute};
+use crate::types::type_name;
 
 /// Reads elements up to `call_end`. Returns the arguments and where they stop.
 pub(super) fn read(cursor: &mut Cursor, pairs: &Pairs, call_end: &str, schema: Option<&Value>) -> (Written, usize) {
@@ -42,7 +43,11 @@ fn element(cursor: &mut Cursor, pairs: &Pairs, schema: Option<&Value>) -> Option
     // JSON is tried first, since a string inside it may hold the end marker.
     let mut after_json = *cursor;
     let parsed = (!is_string).then(|| after_json.json().ok().filter(|_| after_json.eat(pairs.end))).flatten();
-    if let Some(value) = parsed {
+    // Where only the schema gives the type, JSON of a type that it lacks is a string, if it allows one.
+    let is_meant = |value: &Value| {
+        attribute.is_some() || !types.has_string() || types.names().any(|name| name == type_name(value))
+    };
+    if let Some(value) = parsed.filter(is_meant) {
         *cursor = after_json;
         return Some((key, Ok(value)));
     }

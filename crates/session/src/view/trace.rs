@@ -15,6 +15,13 @@ pub struct Trace {
     /// JSON Schema's own verdict; `None` where there is no complete call to a declared tool, or answer.
     pub schema_valid: Option<bool>,
     pub schema_errors: Vec<SchemaError>,
+    /// The name in each call, declared or not. For a saved response, this and the schema's verdict are of the calls
+    /// that the client got.
+    #[serde(default)]
+    pub called_tools: Vec<String>,
+    /// Whether the token limit is known to have ended the output.
+    #[serde(default)]
+    pub cut_off: bool,
     /// The whole output, also past a refusal.
     pub token_ids: Vec<TokenId>,
     /// `steps[i]` is the mask before `token_ids[i]`. They end with the first refused token or an accepted stop
