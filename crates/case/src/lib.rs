@@ -20,6 +20,7 @@ mod edit;
 mod error;
 mod file;
 mod form;
+mod incident;
 pub mod limits;
 mod link;
 mod log;

@@ -14,7 +14,7 @@ pub(crate) fn is_log(text: &str) -> bool {
 
 /// vLLM writes `INFO 07-02 09:14:31 [file.py:12] …`, and SGLang `[2026-07-02 09:14:31 TP0] …`. A process's or a
 /// container's name may stand first.
-fn is_log_line(line: &str) -> bool {
+pub(crate) fn is_log_line(line: &str) -> bool {
     let head = line.split(['"', '{', '<']).next().unwrap_or_default();
     let words: Vec<_> = head.split_whitespace().take(12).collect();
     let is_vllm = words.windows(3).any(|words| {

@@ -1,11 +1,12 @@
-//! Tells what a pasted text holds: a request, a deployment, or both.
+//! Tells what a pasted text holds: a request, a deployment, what came back, or all of them.
 
 use crate::deployment::{self, Deployment, yaml};
 use crate::document::check_size;
 use crate::error::{Fault, Position, ReadError};
+use crate::incident::{self, Incident};
 use crate::shell::{self, Command};
 use crate::tree::Node;
-use crate::{Document, Form, Link, Route, Span, log, snippet, syntax};
+use crate::{Document, Form, Link, Observation, Route, Source, Span, log, snippet, syntax};
 
 type YamlParser = fn(&str, &Span) -> Result<Vec<Node>, Fault>;
 
@@ -45,15 +46,39 @@ impl Reader {
         let plain = syntax::with_line_feeds(text);
         // An issue often has the command in one fence and the request in the next.
         let joined = syntax::all_fenced(&plain);
-        let mut document = match joined.as_deref().map(|joined| self.read(joined)) {
+        let mut document = match joined.as_deref().map(|joined| self.read_incident(joined)) {
             Some(Ok(document)) => document,
             several => {
-                let mut document = self.read(&plain).map_err(|fault| fault.within(&plain))?;
+                let mut document = self.read_incident(&plain).map_err(|fault| fault.within(&plain))?;
                 document.notes.extend(several.map(|_| "Only the first fenced block was read.".to_owned()));
                 document
             }
         };
         (document.text, document.reader) = (text.to_owned(), self);
+        Ok(document)
+    }
+
+    /// A request, with any response or log that was pasted beside it.
+    fn read_incident(self, text: &str) -> Result<Document, Fault> {
+        let Some(Incident { rest, mut observations, log }) = incident::split(text) else { return self.read(text) };
+        let mut document = match self.read(&rest) {
+            Ok(document) if document.form != Form::Case => document,
+            // A log that is read alone would hide the request that cannot be.
+            Err(fault)
+                if !log.is_empty() && rest.lines().any(|line| line.starts_with('{') || line.starts_with("curl ")) =>
+            {
+                return Err(fault);
+            }
+            _ => return self.read(text),
+        };
+        if !log.is_empty() {
+            let start_up = deployment::from_log(&log, &(0..log.len())).ok().filter(|_| !document.has_deployment());
+            // A log that shows the start may go on to an error.
+            let is_evidence = start_up.is_none() || log.contains("ERROR");
+            observations.extend(is_evidence.then(|| Observation::of_text(&log, Source::Log)));
+            start_up.into_iter().for_each(|deployment| document.deploy(deployment));
+        }
+        document.case.set_observations(observations);
         Ok(document)
     }
 
@@ -140,10 +165,7 @@ impl Reader {
                 (curls.len() > 1).then(|| format!("Of {} curl commands, the last with a body was read.", curls.len())),
             );
             notes.extend(value.map(|value| {
-                format!(
-                    "The value on line {} was not read; a response goes in the outputs.",
-                    Position::of(text, value.start).line
-                )
+                format!("The value on line {} is no response, and was not read.", Position::of(text, value.start).line)
             }));
             let body = shell::body(curl)?;
             Document {

@@ -66,7 +66,7 @@ fn a_sound_call_cut_anywhere_is_incomplete_and_never_refused() {
 #[test]
 fn a_cut_reply_still_shows_a_fault_before_the_cut() {
     for parser in PARSERS {
-        let mut session = session(parser, request(json!({"mode": {"enum": ["dorian"]}})));
+        let mut session = session(parser, request(json!({"mode": {"type": "string", "enum": ["dorian"]}})));
         let trace = session.trace_observation(&call(r#"{"mode": "lyd"#, "length", 9)).unwrap();
         assert_eq!(trace.verdict, Some(Verdict::Rejected), "{parser}: {}", trace.text);
     }

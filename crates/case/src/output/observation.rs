@@ -92,7 +92,7 @@ impl Observation {
         self.finish_reason.as_deref() == Some("length") || self.response().is_some_and(is_spent)
     }
 
-    pub(super) fn of_text(text: &str, source: Source) -> Self {
+    pub(crate) fn of_text(text: &str, source: Source) -> Self {
         Self { source, ..Output::Text(text.to_owned()).into() }
     }
 }

@@ -14,7 +14,7 @@ use jsonc_parser::errors::{ParseError, ParseErrorKind};
 use jsonc_parser::{CollectOptions, ParseOptions};
 use serde_json::Value;
 
-pub(crate) use wrapping::{all_fenced, assigned, span_in, starts_value, unfenced, unwrap, with_line_feeds};
+pub(crate) use wrapping::{all_fenced, assigned, blanked, span_in, starts_value, unfenced, unwrap, with_line_feeds};
 
 use crate::Span;
 use crate::error::{Fault, excerpt};

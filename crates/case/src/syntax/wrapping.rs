@@ -36,6 +36,11 @@ pub(crate) fn starts_value(text: &str) -> bool {
         .is_some_and(|line| line.starts_with(['{', '[']) || line.starts_with("/*"))
 }
 
+/// Whitespace of the same length and lines.
+pub(crate) fn blanked(text: &str) -> String {
+    text.bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }).collect()
+}
+
 /// If `text` has several fenced blocks, the text with everything outside them blanked. Offsets stay the same.
 pub(crate) fn all_fenced(text: &str) -> Option<String> {
     fenced(text.trim_start_matches('\u{feff}').trim())?;
@@ -44,7 +49,7 @@ pub(crate) fn all_fenced(text: &str) -> Option<String> {
         let is_fence = ["```", "~~~"].iter().any(|fence| line.trim_start_matches(['\u{feff}', ' ']).starts_with(fence));
         fences += usize::from(is_fence);
         if is_fence || fences % 2 == 0 {
-            joined.extend(line.bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }));
+            joined.push_str(&blanked(line));
         } else {
             joined.push_str(line);
         }

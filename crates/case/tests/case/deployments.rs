@@ -139,7 +139,7 @@ fn what_is_left_out_or_assumed_is_said() {
         ("vllm serve a --tool-call-parser hermes &\nvllm serve b", "2 servers; server 1 was read"),
         ("image: vllm/vllm-openai:v0.31.0\nenv_file: .env", "`env_file`"),
         ("INFO 02-03 04:05:06 [a.py:1] vLLM API server version 0.31.0", "flags are unknown"),
-        ("curl h -d '{}'\n{\"choices\": []}", "line 2 was not read"),
+        ("curl h -d '{}'\n{\"choices\": []}", "line 2 is no response"),
         ("```\n{}\n```\nand\n```\nwhat?\n```", "first fenced block"),
     ] {
         assert!(notes(text).contains(said), "{text}: {}", notes(text));

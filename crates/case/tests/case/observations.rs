@@ -133,3 +133,25 @@ fn bad_new_fields_are_named() {
     assert!(refusal(r#"{"request": {}, "route": "rest"}"#).message.contains("`route`"));
     assert!(refusal(r#"{"request": {}, "outputs": [{"text": "", "chunks": [0]}]}"#).message.contains("`chunks`"));
 }
+
+#[test]
+fn one_paste_may_hold_the_request_and_what_came_back() {
+    let response = json!({"id": "chatcmpl-1", "choices": [{"message": {"content": "Hi"}, "finish_reason": "stop"}]});
+    let error = "openai.BadRequestError: Error code: 400 - {'error': {'message': 'No good'}}";
+    let log = "ERROR 01-05 10:00:00 [core.py:1] It broke\n";
+    for came in [format!("{response:#}"), response.to_string(), cut_chat_stream(), error.into(), log.into()] {
+        let came = came.trim_start_matches(": ping\r\n\r\n");
+        for text in [
+            format!("{{\"model\": \"m\"}}\n\n{came}"),
+            format!("{came}\nvllm serve a/b\ncurl h -d '{{\"model\": \"m\"}}'"),
+            format!("I sent\n```\n{{'model': 'm'}}\n```\nand got\n```\n{}\n```\n", came.trim_end()),
+        ] {
+            let case = read(&text).into_case();
+            assert_eq!((&case.request, case.observations()), (&json!({"model": "m"}), vec![one(came)]), "{text}");
+        }
+    }
+    let start = "INFO 01-05 10:00:00 [a.py:1] non-default args: {'tool_call_parser': 'hermes'}";
+    let case = read(&format!("{start}\n{{\"model\": \"m\"}}")).into_case();
+    assert_eq!((&case.server["tool_call_parser"], &case.request["model"]), (&json!("hermes"), &json!("m")));
+    assert!(refusal(&format!("{start}\n{{\"model\": oops}}")).message.contains("oops"));
+}

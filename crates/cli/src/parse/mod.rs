@@ -25,7 +25,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: &Args) -> Result<Status> {
     let input = args.case.read()?;
     let mut tokenizers = Tokenizers::default();
-    let mut out = anstream::stdout().lock();
+    let mut out = terminal::stdout();
     let mut worst = Status::Fine;
     for document in &input.cases {
         let document = document.as_ref().map_err(|error| anyhow!("{error}"));

@@ -69,7 +69,7 @@ fn a_server_with_rules_of_its_own_is_not_said_to_refuse() {
             "not_modelled",
             "plugin",
         ),
-        ("vllm serve openai/gpt-oss-120b", "none", "gpt-oss"),
+        ("vllm serve openai/gpt-oss-120b", "none", "still serves"),
     ] {
         let report = traced(&sandbox, &["request.json", "--serve", deployment]);
         assert!(report["backend"] == backend && report.to_string().contains(named), "{deployment}: {report}");
