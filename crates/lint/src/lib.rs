@@ -18,9 +18,12 @@
 
 mod checks;
 mod codes;
+mod compare;
 mod diff;
+mod fates;
 mod fixes;
 mod matrix;
+mod pinned;
 mod reference;
 mod search;
 mod subject;
@@ -29,23 +32,33 @@ mod view;
 use std::sync::Arc;
 
 use maskscope_case::Output;
-use maskscope_grammar::Departure;
 pub use maskscope_grammar::Fate;
 use maskscope_matcher::Automaton;
-use maskscope_serving::{Decision, Enforcement};
+use maskscope_schema::pointer;
+use maskscope_serving::Decision;
+use maskscope_session::sort::sort_by_rank;
 use maskscope_session::{Backend, Session};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
 pub use self::codes::{Code, Kind};
+pub use self::compare::{Change, compare};
 pub use self::diff::{DiffLine, diff};
+pub use self::fixes::{FixError, Fixed, apply};
 pub use self::matrix::{Matrix, MatrixCell, MatrixRow, Strength, matrix};
 pub use self::reference::reference;
 use self::subject::Subject;
-pub use self::view::{Effect, Finding, Fix, KeywordMark, Lint, Setting, Severity};
+pub use self::view::{Effect, Finding, Fix, KeywordMark, Lint, Setting, Severity, extent};
 
 /// Lints the request. `outputs` are looked at only for triggers that nearly fired.
 pub fn lint(session: &mut Session, outputs: &[Output]) -> Lint {
+    let mut lint = check(session, outputs);
+    pinned::add_findings(session, &mut lint);
+    lint.rank();
+    lint
+}
+
+fn check(session: &mut Session, outputs: &[Output]) -> Lint {
     let (decision, request) = (session.decision.clone(), session.request.clone());
     let has_grammar = session.overview().backend == Backend::Xgrammar;
     let grammar = session.grammar().ok().filter(|_| has_grammar).cloned();
@@ -57,20 +70,23 @@ pub fn lint(session: &mut Session, outputs: &[Output]) -> Lint {
         request: &request,
         findings: Vec::new(),
         witnesses: FxHashSet::default(),
+        gravest: FxHashSet::default(),
     };
     let mut subjects = Subject::all(&decision);
-    let (marks, strays) = place_fates(&decision, fates, &mut subjects);
+    let fates = fates::locate(&decision, fates, &mut subjects);
+    // Tools share the search's trials, and what it finds must not depend on their order.
+    subjects.sort_by_key(|subject| (subject.tool.is_none(), subject.tool.map(|tool| &tool.name)));
 
     checks::decision(&mut linter);
     if linter.session.overview().backend != Backend::Error {
         checks::schemas(&mut linter, &subjects);
         checks::reach(&mut linter, &subjects);
         checks::triggers(&mut linter, outputs);
-        search::run(&mut linter, &subjects, &strays);
+        search::run(&mut linter, &subjects, &fates.strays);
     }
-    let mut lint = Lint { findings: linter.findings, fates: marks };
-    lint.rank();
-    lint
+    assign_tools(&mut linter);
+    fixes::withdraw_refused(&mut linter.findings, &request, &linter.session.target);
+    Lint { findings: linter.findings, fates: fates.marks }
 }
 
 /// What every check works with.
@@ -83,6 +99,8 @@ struct Linter<'a> {
     findings: Vec<Finding>,
     /// Those in use, since a witness must single out one place.
     witnesses: FxHashSet<String>,
+    /// The witnesses of findings that do more harm than others of their kind, and so come first among them.
+    gravest: FxHashSet<String>,
 }
 
 impl Linter<'_> {
@@ -93,6 +111,8 @@ impl Linter<'_> {
             effect: code.effect,
             severity: code.severity,
             pointer: pointer.into(),
+            tool: None,
+            place: String::new(),
             message: message.into(),
             rule: code.rule.to_owned(),
             help: code.cure.to_owned(),
@@ -102,53 +122,21 @@ impl Linter<'_> {
     }
 }
 
-/// Moves the compiler's fates from the constraint into the request, and gives each departure to its subject.
-/// Also returns the departures in schemas that belong to none, such as those in a structural tag of the user's.
-fn place_fates(
-    decision: &Decision,
-    fates: Vec<maskscope_grammar::KeywordFate>,
-    subjects: &mut [Subject],
-) -> (Vec<KeywordMark>, Vec<(String, Departure)>) {
-    let (mut marks, mut strays, mut seen) = (Vec::new(), Vec::new(), FxHashSet::default());
-    for fate in fates {
-        let Some(place) = decision.anchors.resolve(&fate.pointer, 0) else { continue };
-        let Some(pointer) = place.pointer else { continue };
-        let subject = subjects.get_mut(place.tool.unwrap_or(decision.tools.len()));
-        // A schema that arrived inside a string has no pointers in the request, but is still searched.
-        let is_hidden = subject.as_ref().is_some_and(|subject| !subject.is_inline);
-        let inner = match &subject {
-            Some(_) if is_hidden => Some(fate.pointer.rsplit_once("/json_schema").map_or(&*fate.pointer, |it| it.1)),
-            Some(subject) => pointer.strip_prefix(&subject.pointer),
-            None => None,
-        };
-        if (place.tool.is_some() && inner.is_none())
-            || !seen.insert((pointer.clone(), inner.map(str::to_owned), fate.departure))
-        {
-            continue;
-        }
-        match (fate.departure, subject, inner) {
-            (Some(departure), Some(subject), Some(inner)) => subject.departures.push((inner.to_owned(), departure)),
-            (Some(departure), ..) => strays.push((pointer.clone(), departure)),
-            (None, ..) => {}
-        }
-        if !is_hidden {
-            let rule = fate.departure.map(|departure| departure.summary().to_owned());
-            marks.push(KeywordMark { pointer, fate: fate.fate, rule });
-        }
-    }
-    let unused = |enforcement| match enforcement {
-        Enforcement::Absent if decision.backend == maskscope_serving::Backend::None => Some("No grammar applies."),
-        Enforcement::Free => Some("The tool is not strict, so its schema is left out of the grammar."),
-        _ => None,
+/// Gives each finding its tool and its place there. They were found tool by tool in the order of the names, and are
+/// put back in the request's order.
+fn assign_tools(linter: &mut Linter) {
+    let tools: FxHashMap<_, _> = linter.decision.tools.iter().map(|tool| (tool.pointer(), tool)).collect();
+    let tool_at = |at: &str| {
+        let mut around = std::iter::successors(Some(at), |at| (!at.is_empty()).then(|| pointer::parent(at)));
+        around.find_map(|at| tools.get_key_value(at))
     };
-    for tool in decision.tools.iter().filter(|tool| tool.parameters.is_some()) {
-        if let Some(rule) = unused(tool.enforcement).filter(|_| !tool.held_strict) {
-            marks.push(KeywordMark {
-                pointer: tool.parameters_pointer(),
-                fate: Fate::Ignored,
-                rule: Some(rule.to_owned()),
-            });
-        }
+    for finding in &mut linter.findings {
+        let tool = tool_at(&finding.pointer);
+        finding.place = finding.pointer[tool.map_or(0, |(at, _)| at.len())..].to_owned();
+        finding.tool = tool.map(|(_, tool)| tool.name.clone());
     }
-    (marks, strays)
+    sort_by_rank(&mut linter.findings, |finding| match &finding.witness {
+        Some(witness) if linter.gravest.contains(witness) => 0,
+        _ => tool_at(&finding.pointer).map_or(usize::MAX, |(_, tool)| 1 + tool.index),
+    });
 }

@@ -4,14 +4,13 @@ use std::cell::OnceCell;
 
 use maskscope_grammar::Departure;
 use maskscope_matcher::Automaton;
-use maskscope_schema::{Schema, Violation, pointer};
+use maskscope_schema::{References, Schema, Violation, owner, pointer};
 use maskscope_serving::{Decision, Enforcement, Tool, Written};
 use maskscope_session::text;
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use crate::Linter;
-use crate::search::owner;
 
 /// Stands where a call's arguments go.
 const HOLE: &str = "\u{1}";
@@ -23,6 +22,7 @@ pub(crate) struct Subject<'a> {
     /// `None` for the answer.
     pub(crate) tool: Option<&'a Tool>,
     pub(crate) schema: &'a Value,
+    pub(crate) references: References<'a>,
     /// Where the schema is in the request.
     pub(crate) pointer: String,
     /// Whether pointers into the schema carry over to the request.
@@ -42,6 +42,7 @@ impl<'a> Subject<'a> {
             decision,
             tool,
             schema,
+            references: References::new(schema),
             pointer,
             is_inline,
             enforcement,
@@ -51,7 +52,7 @@ impl<'a> Subject<'a> {
         };
         let tools = decision.tools.iter().map(|tool| {
             let schema = tool.parameters.as_ref().unwrap_or(&ANYTHING);
-            subject(Some(tool), schema, tool.parameters_pointer(), true, tool.enforcement)
+            subject(Some(tool), schema, tool.parameters_pointer(), tool.declares_parameters(), tool.enforcement)
         });
         let answer = decision.answer.iter().filter_map(|answer| {
             let enforcement = if answer.enforced { Enforcement::Pinned } else { Enforcement::Absent };
@@ -99,6 +100,18 @@ impl<'a> Subject<'a> {
             (None, Some(tool)) => format!("the arguments of {}", quote(&tool.name)),
             (None, None) => "the answer".to_owned(),
         }
+    }
+
+    /// Such as "`maxLength` on `code` in `tag_item`".
+    pub(crate) fn describe_keyword(&self, inner: &str) -> String {
+        let keyword = pointer::steps(&inner[owner(inner).len()..]).next();
+        format!("{} on {}", keyword.map_or("The schema".to_owned(), text::quote), self.describe(inner))
+    }
+
+    /// Whether the subschema at `inner` describes one whole element, rather than something nested in one.
+    pub(crate) fn is_element(&self, inner: &str) -> bool {
+        let steps: Vec<_> = inner.split('/').skip(1).collect();
+        self.has_elements() && matches!(steps[..], ["properties", _] | ["properties", _, "anyOf" | "oneOf", _])
     }
 
     /// Whether the root's members are written as elements, with bare strings.

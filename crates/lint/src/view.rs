@@ -2,6 +2,8 @@
 
 use maskscope_case::Edit;
 use maskscope_grammar::Fate;
+use maskscope_session::text;
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -42,6 +44,12 @@ pub struct Finding {
     pub severity: Severity,
     /// A JSON Pointer into the request; empty for the request as a whole.
     pub pointer: String,
+    /// The name of the tool that `pointer` leads into.
+    #[serde(default)]
+    pub tool: Option<String>,
+    /// The rest of `pointer` within that tool, or else all of it. It stays the same when tools are reordered.
+    #[serde(default)]
+    pub place: String,
     /// What happens here.
     pub message: String,
     /// The rule behind it, which is the same for every finding with this code.
@@ -58,6 +66,20 @@ impl Finding {
     /// `None` for a code that a later release made.
     pub fn kind(&self) -> Option<Kind> {
         Code::named(&self.code).map(|code| code.kind)
+    }
+}
+
+/// How far some findings reach, such as "5 places in 2 tools".
+pub fn extent<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
+    let (mut places, mut tools) = (0, FxHashSet::default());
+    for finding in findings {
+        places += 1;
+        tools.extend(finding.tool.as_deref());
+    }
+    match tools.len() as u64 {
+        0 => text::count(places, "place"),
+        count if count == places => text::count(count, "tool"),
+        count => format!("{} in {}", text::count(places, "place"), text::count(count, "tool")),
     }
 }
 
@@ -132,6 +154,12 @@ pub struct Fix {
     pub settings: Vec<Setting>,
     /// Whether the request would then ask for something else, such as a schema that admits other values.
     pub changes_meaning: bool,
+    /// What to change instead where Pydantic generates the schema.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pydantic: Option<String>,
+    /// What to change instead where Zod generates the schema.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub zod: Option<String>,
 }
 
 /// A new value for one of a case's `server` fields.

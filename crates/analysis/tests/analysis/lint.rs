@@ -6,17 +6,17 @@ use maskscope_analysis::{Session, Tokenizer, Verdict};
 use maskscope_case::Output;
 use serde_json::{Value, json};
 
-fn tool_case(parser: &str, parameters: Value) -> Value {
+pub(crate) fn tool_case(parser: &str, parameters: Value) -> Value {
     let tool = json!({"type": "function", "function": {"name": "run", "strict": true, "parameters": parameters}});
     json!({"request": {"tools": [tool]}, "server": {"tool_call_parser": parser}})
 }
 
-fn with_property(schema: Value) -> Value {
+pub(crate) fn with_property(schema: Value) -> Value {
     json!({"type": "object", "properties": {"value": schema}, "required": ["value"], "additionalProperties": false})
 }
 
 /// Lints a case, and fails unless every leak and block traces as it claims.
-fn linted(case: &Value) -> Lint {
+pub(crate) fn linted(case: &Value) -> Lint {
     linted_with(case, &Tokenizer::bytes())
 }
 
@@ -36,7 +36,7 @@ fn linted_with(case: &Value, tokenizer: &Tokenizer) -> Lint {
     lint
 }
 
-fn find<'a>(lint: &'a Lint, code: &str) -> Option<&'a Finding> {
+pub(crate) fn find<'a>(lint: &'a Lint, code: &str) -> Option<&'a Finding> {
     lint.findings.iter().find(|finding| finding.code == code)
 }
 
@@ -110,7 +110,9 @@ fn dependencies_can_leak_only_in_a_draft_that_has_them() {
 #[test]
 fn no_witness_rests_on_whether_a_pattern_ends_before_a_last_line_feed() {
     for pattern in ["^file:.+$", "^.*$"] {
-        let lint = linted(&tool_case("deepseek_v4", with_property(json!({"type": "string", "pattern": pattern}))));
+        // The object is open, or a swallowed key would be the witness.
+        let schema = json!({"type": "object", "properties": {"value": {"type": "string", "pattern": pattern}}});
+        let lint = linted(&tool_case("deepseek_v4", schema));
         let leaks = Vec::from_iter(lint.findings.iter().filter(|finding| finding.effect == Effect::Leak));
         let [leak] = leaks[..] else { panic!("{leaks:?}") };
         assert_eq!(leak.code, "pattern-takes-marker");

@@ -1,6 +1,8 @@
 //! The session's answers, from a request to a view.
 
 mod explanations;
+mod findings;
+mod fixes;
 mod graphs;
 mod lint;
 mod masks;

@@ -1,4 +1,4 @@
-//! Keywords that make XGrammar slow. The limits come from the timings in docs/lint.md.
+//! Keywords that make XGrammar slow.
 
 use maskscope_grammar::Departure;
 use maskscope_serving::Enforcement;
@@ -59,7 +59,7 @@ pub(super) fn check(linter: &mut Linter, subject: &Subject, subschemas: &[(Strin
         }
         let lengths =
             ["minLength", "maxLength"].into_iter().filter_map(|keyword| Some((schema[keyword].as_u64()?, keyword)));
-        if let Some((length, keyword)) = lengths.max().filter(|_| subject.has_elements() && is_element(inner)) {
+        if let Some((length, keyword)) = lengths.max().filter(|_| subject.is_element(inner)) {
             report(Kind::SlowLength, keyword, length, WIDE, &format!("is bare text with a `{keyword}` of {length}"));
         }
         let required = schema["required"].as_array().map_or(0, Vec::len);
@@ -72,10 +72,4 @@ pub(super) fn check(linter: &mut Linter, subject: &Subject, subschemas: &[(Strin
             &format!("has {optional} optional properties"),
         );
     }
-}
-
-/// Whether the subschema describes one whole argument, rather than something nested in one.
-fn is_element(inner: &str) -> bool {
-    let steps: Vec<_> = inner.split('/').skip(1).collect();
-    matches!(steps[..], ["properties", _] | ["properties", _, "anyOf" | "oneOf", _])
 }

@@ -29,6 +29,7 @@ pub(crate) fn decision(linter: &mut Linter) {
             Cause::FormatDropped => (Kind::FormatDropped, Vec::new()),
             Cause::Ignored => (Kind::SettingIgnored, Vec::new()),
             Cause::NotModelled => (Kind::NotModelled, Vec::new()),
+            Cause::Assumed => (Kind::Assumed, Vec::new()),
             Cause::Backend if decision.backend != Backend::Xgrammar => (Kind::OtherBackend, Vec::new()),
             _ => continue,
         };
@@ -63,7 +64,7 @@ fn duplicate_names(linter: &mut Linter) {
     let mut seen = FxHashSet::default();
     for tool in linter.decision.tools.iter().filter(|tool| !seen.insert(&tool.name)) {
         let message = format!("An earlier tool is also named {}.", text::quote(&tool.name));
-        linter.report(Kind::DuplicateTool, tool.pointer() + "/name", message);
+        linter.report(Kind::DuplicateTool, tool.name_pointer(), message);
     }
 }
 

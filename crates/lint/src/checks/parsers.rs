@@ -6,7 +6,7 @@ use maskscope_serving::{Enforcement, JsonTypes, ToolChoice, Version, escape_key}
 use maskscope_session::text;
 use serde_json::{Value, json};
 
-use crate::search::{plain_instance, target};
+use crate::search::plain_instance;
 use crate::subject::{self, Run, Subject};
 use crate::{Kind, Linter, fixes};
 
@@ -73,7 +73,7 @@ fn lost_types(linter: &mut Linter, subject: &Subject, from_text: bool) {
     }
     let mut pending = vec![(String::new(), root, 0)];
     while let Some((inner, schema, depth)) = pending.pop() {
-        let lost = if depth == 0 { Vec::new() } else { lost_types_of(root, schema, from_text && depth == 1) };
+        let lost = if depth == 0 { Vec::new() } else { lost_types_of(subject, schema, from_text && depth == 1) };
         if let Some(first) = lost.first() {
             let message = format!(
                 "vLLM hands over {} as a string, not as the {first} that the model wrote.",
@@ -97,9 +97,10 @@ fn lost_types(linter: &mut Linter, subject: &Subject, from_text: bool) {
 }
 
 /// The types that `schema` admits and the parser does not see, because it follows no `$ref` and reads no `const`.
-fn lost_types_of(root: &Value, schema: &Value, is_text: bool) -> Vec<&'static str> {
+fn lost_types_of(subject: &Subject, schema: &Value, is_text: bool) -> Vec<&'static str> {
+    let (root, referent) = (subject.schema, subject.references.follow(schema));
     let (admitted, seen) = (JsonTypes::of(root, schema), visible_types(schema, 0));
-    let says_something = target(root, schema).is_some() || admitted != JsonTypes::ANY;
+    let says_something = referent.is_some() || admitted != JsonTypes::ANY;
     if !says_something || !seen.has_string() {
         return Vec::new();
     }
@@ -114,7 +115,7 @@ fn lost_types_of(root: &Value, schema: &Value, is_text: bool) -> Vec<&'static st
     };
     if admitted == JsonTypes::ANY {
         // A definition with `properties` and no `type` is meant as an object.
-        let implied = target(root, schema).is_some_and(|(_, inner)| inner.get("properties").is_some());
+        let implied = referent.is_some_and(|it| it.schema.get("properties").is_some());
         return Vec::from_iter(Some("object").filter(|name| implied && is_lost(name)));
     }
     admitted.names().filter(is_lost).collect()

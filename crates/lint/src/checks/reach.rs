@@ -48,7 +48,7 @@ fn suppressed(linter: &mut Linter, subjects: &[Subject]) {
     let tools = subjects.iter().filter_map(|subject| Some((subject, subject.tool?)));
     let left_out: Vec<_> =
         tools.filter(|(_, tool)| tool.enforcement == Enforcement::Absent && is_offered(tool.index)).collect();
-    let Some(&(first, first_tool)) = left_out.first() else { return };
+    let Some(&(first, first_tool)) = left_out.iter().min_by_key(|(_, tool)| tool.index) else { return };
 
     // All calls begin alike, so most states are ruled out once for every tool.
     let head = first.frame().0;
@@ -75,7 +75,7 @@ fn suppressed(linter: &mut Linter, subjects: &[Subject]) {
                 answer.field()
             );
             let witness = linter.after_reasoning(&subject.wrap(&subject.spell(&plain_instance(subject))));
-            let finding = linter.report(Kind::ToolSuppressed, tool.pointer() + "/name", message);
+            let finding = linter.report(Kind::ToolSuppressed, tool.name_pointer(), message);
             finding.witness = decision.family.map(|_| witness);
             // One copy serves all, since each fix cures every tool.
             finding.fixes = if tool.index == first_tool.index { fixes.clone() } else { Vec::new() };

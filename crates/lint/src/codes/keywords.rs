@@ -116,8 +116,9 @@ pub(super) fn advice(departure: Departure) -> (Severity, &'static str, &'static 
         ),
         Departure::LengthCountsFraming => (
             Warning,
-            "A value can be shorter or longer than its bounds.",
-            VALIDATE,
+            "A value can break its bounds. Worse, a long one can swallow its closing tag, and then no later argument is \
+             checked at all.",
+            "Remove the length bounds, and check the length yourself.",
             Property("qwen3_coder", r#"{"type": "string", "minLength": 2}"#),
         ),
         Departure::LengthBesidePattern => (
@@ -144,7 +145,7 @@ pub(super) fn advice(departure: Departure) -> (Severity, &'static str, &'static 
         Departure::UnanchoredPattern => (
             Warning,
             "The string ends where the match does: `^https://` allows that exact text, and `\\S` one character.",
-            "Make the pattern describe the whole string.",
+            "Make the pattern describe the whole string, from `^` to `$`. Users report that llama.cpp demands that too.",
             Property("hermes", r#"{"type": "string", "pattern": "^https://"}"#),
         ),
         Departure::PatternMasksEscapes => (

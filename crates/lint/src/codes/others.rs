@@ -107,6 +107,19 @@ codes! {
         cure: "Step through the witness to see which piece refuses it, and simplify that keyword.",
         example: Property("hermes", r#"{"type": "number", "minimum": 1e20}"#),
     }
+    OptionalBeforeRequired {
+        name: "optional-before-required",
+        effect: Effect::Block,
+        severity: Warning,
+        rule: "Properties must come in the order of their declaration, and models tend to write the required ones first.",
+        harm: "The optional key is masked from then on, so the call goes out without it. Nothing reports an error.",
+        cure: "Declare the required properties first.",
+        example: Parameters(
+            "hermes",
+            r#"{"type": "object", "properties": {"limit": {"type": "integer"}, "query": {"type": "string"}},
+ "required": ["query"]}"#,
+        ),
+    }
     SeparatorMasked {
         name: "separator-masked",
         effect: Effect::Block,
@@ -335,6 +348,15 @@ codes! {
             r#"{"request": {"tools": [{"type": "function", "function": {"name": "ping"}}]},
  "server": {"tool_call_parser": "mistral"}}"#,
         ),
+    }
+    Assumed {
+        name: "assumed",
+        effect: Effect::Advice,
+        severity: Note,
+        rule: "No answer from the real server covers these settings, so the nearest known rules are used.",
+        harm: "The findings may not be this server's.",
+        cure: "Check against a running server.",
+        example: Case(r#"{"request": {"response_format": {"type": "json_object"}}, "server": {"vllm": "0.99"}}"#),
     }
     SearchCutShort {
         name: "search-cut-short",

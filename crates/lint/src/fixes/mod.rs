@@ -1,19 +1,26 @@
-//! Changes to a request or a server that cure findings. Those to a schema's keywords are in [`rewrite`].
+//! Changes to a request or a server that cure findings.
 
-mod rewrite;
+mod apply;
+mod keywords;
+mod merge;
+mod patterns;
+mod subschema;
+mod vet;
 
 use maskscope_case::{Edit, EditError};
-use maskscope_serving::{Cause, Constraint, Decision, Enforcement, Reason, StrictLevel, Tool, ToolChoice};
+use maskscope_serving::{Cause, Constraint, Decision, Enforcement, Reason, Route, StrictLevel, Tool, ToolChoice};
 use maskscope_session::text;
 use serde_json::{Value, json};
 
-pub(super) use self::rewrite::{allow_null, for_departure, name_types, remove};
+pub use self::apply::{FixError, Fixed, apply};
+pub(super) use self::keywords::{allow_null, for_departure, name_types, remove, required_first};
+pub(super) use self::vet::withdraw_refused;
 use super::{Fix, Linter, Setting};
 
 impl Fix {
     /// A change to the request that keeps its meaning.
     pub fn edits(title: impl Into<String>, edits: Vec<Edit>) -> Self {
-        Self { title: title.into(), edits, settings: Vec::new(), changes_meaning: false }
+        Self { title: title.into(), edits, settings: Vec::new(), changes_meaning: false, pydantic: None, zod: None }
     }
 
     /// New values for the server's settings, each at a JSON Pointer. Null restores the default.
@@ -27,9 +34,18 @@ impl Fix {
         Self { changes_meaning: true, ..self }
     }
 
+    /// The same change in the code that generates the schema.
+    fn in_source(self, pydantic: impl Into<String>, zod: impl Into<String>) -> Self {
+        Self { pydantic: Some(pydantic.into()), zod: Some(zod.into()), ..self }
+    }
+
     /// Makes the change to a case's fields, without asking whether it does harm. On an error they are half changed.
     pub fn apply_to(&self, request: &mut Value, server: &mut Value) -> Result<(), EditError> {
         self.edits.iter().try_for_each(|edit| edit.apply_to(request))?;
+        self.apply_settings(server)
+    }
+
+    fn apply_settings(&self, server: &mut Value) -> Result<(), EditError> {
         for Setting { pointer, value } in &self.settings {
             if server.is_null() {
                 *server = json!({});
@@ -47,6 +63,11 @@ impl Fix {
     pub fn is_safe(&self) -> bool {
         self.settings.is_empty() && !self.changes_meaning
     }
+}
+
+fn pointer_of(edit: &Edit) -> &str {
+    let (Edit::Set { pointer, .. } | Edit::Insert { pointer, .. } | Edit::Remove { pointer }) = edit;
+    pointer
 }
 
 fn set(pointer: impl Into<String>, value: impl Into<Value>) -> Edit {
@@ -70,7 +91,11 @@ pub(super) fn enforce(linter: &Linter, tool: Option<&Tool>) -> Vec<Fix> {
         [only] => format!("Mark {} strict", text::quote(&only.name)),
         _ => "Mark every tool strict".to_owned(),
     };
-    let mut strict = Fix::edits(title, loose.iter().map(|tool| set(tool.pointer() + "/strict", true)).collect());
+    let mut strict = Fix::edits(title, loose.iter().map(|tool| set(tool.pointer() + "/strict", true)).collect())
+        .in_source(
+            "Use `openai.pydantic_function_tool()`, or `bind_tools(tools, strict=True)` in LangChain.",
+            "Use `zodFunction()` from `openai/helpers/zod`.",
+        );
     let version = linter.session.target.release;
     // An explicit `false` is someone's choice. And before 0.31, a tag replaces the output format.
     let drops_format =
@@ -109,9 +134,8 @@ pub(super) fn compact_json(decision: &Decision) -> Vec<Fix> {
 }
 
 pub(super) fn rename(decision: &Decision, tool: &Tool, name: &str) -> Vec<Fix> {
-    let mut edits = vec![set(tool.pointer() + "/name", name)];
-    edits.extend(
-        (decision.tool_choice == ToolChoice::Named(tool.index)).then(|| set("/tool_choice/function/name", name)),
-    );
+    let mut edits = vec![set(tool.name_pointer(), name)];
+    let chosen = if decision.route == Route::Chat { "/tool_choice/function/name" } else { "/tool_choice/name" };
+    edits.extend((decision.tool_choice == ToolChoice::Named(tool.index)).then(|| set(chosen, name)));
     vec![Fix::edits(format!("Rename it to {}", text::quote(name)), edits).changing_meaning()]
 }

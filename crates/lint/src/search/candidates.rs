@@ -34,6 +34,8 @@ pub(super) enum Aim {
     Breaks(&'static str),
     /// It is probably valid. If it is refused, the cause is one of these departures, where the place has them.
     Suffers(&'static [Departure]),
+    /// It has an optional key after the required ones, though that is declared earlier.
+    OptionalLast,
     /// It is an ordinary valid value, whose refusal is worth a finding whatever the cause.
     Plain,
 }
@@ -64,6 +66,15 @@ pub(super) fn candidates(shape: &Shape, key: &str, sound: &Value) -> Vec<Candida
         list.add(Aim::Suffers(&[Departure::ImpliedType]), other);
     }
     list.items
+}
+
+/// The sound object, with the optional `key` written last.
+pub(super) fn optional_last(shape: &Shape, key: &str, sound: &Value) -> Option<Candidate> {
+    let mut members = sound.as_object()?.clone();
+    members.shift_remove(key);
+    // The second example, so that this is not also the witness for the order of keys in general.
+    members.insert(key.to_owned(), example(&shape.member(key, 0), key, 1));
+    Some(Candidate { value: Spelling::Value(members.into()), aim: Aim::OptionalLast })
 }
 
 struct List<'a> {

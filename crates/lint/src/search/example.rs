@@ -108,7 +108,7 @@ impl Writer {
 
 /// An undeclared key that the object's schema would like, and the shape of its value.
 pub(super) fn extra_member<'a>(shape: &Shape<'a>, n: usize) -> (String, Shape<'a>) {
-    let fresh = Shape::anything(shape.root);
+    let fresh = Shape::anything(shape.references);
     let patterned = shape.get("patternProperties").and_then(Value::as_object).and_then(|table| table.iter().next());
     if let Some((key, schema)) =
         patterned.and_then(|(source, schema)| Some((Pattern::parse(source)?.fit(1, 60, n)?, schema)))

@@ -3,10 +3,13 @@
 //! From the schema's side, each place gets a sound instance and then awkward values in that one place. From the
 //! grammar's side, random outputs are validated. Work is counted in trials, so the result is the same on any machine.
 
-mod blame;
+mod blocks;
 mod candidates;
+mod cause;
 mod example;
+mod leaks;
 mod pattern;
+mod proven;
 mod sample;
 mod shape;
 mod site;
@@ -15,22 +18,23 @@ use std::collections::VecDeque;
 
 use maskscope_grammar::{Departure, Fate};
 use maskscope_schema::{Schema, Violation, pointer};
-use maskscope_serving::Enforcement;
+use maskscope_serving::{Enforcement, model_json};
 use maskscope_session::text;
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 
-pub(super) use self::blame::owner;
-use self::candidates::{Aim, Candidate, Spelling, candidates};
+use self::candidates::{Aim, Candidate, Spelling, candidates, optional_last};
 use self::example::example;
 pub(super) use self::pattern::Pattern;
-pub(super) use self::shape::target;
+use self::proven::{Proven, report_unproven};
 use self::site::Site;
 use super::subject::{self, Run, Subject};
-use super::{Effect, Kind, Linter, Severity};
+use super::{Kind, Linter};
 
-/// The trials for a whole request. One that writes a long output counts for more.
-const TRIALS: usize = 24_000;
+/// The trials for a whole request lie between these. One that writes a long output counts for more.
+const MIN_TRIALS: usize = 24_000;
+const MAX_TRIALS: usize = 96_000;
+const USUAL_TRIALS_EACH: usize = 800;
 const MIN_TRIALS_EACH: usize = 24;
 const BYTES_A_TRIAL: usize = 300;
 /// Both judges slow down as a schema grows, so each trial counts once more for this many of its bytes.
@@ -39,6 +43,8 @@ const SCHEMA_BYTES_A_TRIAL: usize = 30_000;
 const VARIANTS: usize = 4;
 const MAX_DEPTH: usize = 16;
 const MAX_CHILDREN: usize = 300;
+/// The most characters of a value that a message quotes.
+const MAX_SHOWN: usize = 70;
 /// Stands for raw text. It is a number so that no family takes it for a string.
 const RAW: i64 = -9_007_199_254_740_881;
 
@@ -47,22 +53,22 @@ pub(super) fn run(linter: &mut Linter, subjects: &[Subject], strays: &[(String, 
         return;
     }
     let searched: Vec<_> = subjects.iter().filter(|subject| subject.enforcement != Enforcement::Absent).collect();
-    let (mut trials, mut unfinished) = (TRIALS, 0);
+    let (mut trials, mut unfinished) = ((searched.len() * USUAL_TRIALS_EACH).clamp(MIN_TRIALS, MAX_TRIALS), 0);
     for (done, subject) in searched.iter().enumerate() {
         let Ok(validator) = subject.validator() else {
-            report_unproven(linter, subject, &FxHashSet::default());
+            Proven::default().report_the_rest(linter, subject);
             continue;
         };
         let share = (trials / (searched.len() - done)).max(MIN_TRIALS_EACH);
-        let (proven, reported) = (FxHashSet::default(), FxHashSet::default());
         let weight = 1 + subject.schema.to_string().len() / SCHEMA_BYTES_A_TRIAL;
         let mut search = Search {
             linter,
             subject,
             validator,
             trials: share,
-            proven,
-            reported,
+            proven: Proven::default(),
+            overruns: FxHashSet::default(),
+            reported: FxHashSet::default(),
             has_leak: false,
             weight,
             is_cut_short: false,
@@ -72,7 +78,7 @@ pub(super) fn run(linter: &mut Linter, subjects: &[Subject], strays: &[(String, 
         search.grammar_first();
         trials = trials.saturating_sub(share - search.trials);
         let proven = search.proven;
-        report_unproven(linter, subject, &proven);
+        proven.report_the_rest(linter, subject);
     }
     if unfinished > 0 {
         let schemas = text::count(unfinished as u64, "schema");
@@ -82,32 +88,17 @@ pub(super) fn run(linter: &mut Linter, subjects: &[Subject], strays: &[(String, 
         let keyword = pointer::steps(pointer).next_back().unwrap_or_default();
         let message =
             format!("{} is not enforced. Witnesses are only sought for tools and JSON answers.", text::quote(keyword));
-        unproven(linter, *departure, pointer.clone(), message);
+        report_unproven(linter, *departure, pointer.clone(), message);
     }
 }
 
 /// The least value that `subject`'s schema probably takes.
 pub(super) fn plain_instance(subject: &Subject) -> Value {
-    example(&Site::root(subject.schema).shape(0), "", 0)
+    example(&Site::root(&subject.references).shape(0), "", 0)
 }
 
-fn report_unproven(linter: &mut Linter, subject: &Subject, proven: &FxHashSet<usize>) {
-    let mut shown: FxHashSet<_> = proven.iter().map(|&index| blame::group(subject, index)).collect();
-    for (index, (inner, departure)) in subject.departures.iter().enumerate() {
-        // Raw control characters are a footnote to the masked escapes, and no matter of enforcement.
-        let is_ignored = departure.fate() == Fate::Ignored && *departure != Departure::LengthAllowsControls;
-        if !is_ignored || !shown.insert(blame::group(subject, index)) {
-            continue;
-        }
-        let what = blame::keyword_of(subject, inner);
-        let message = format!("{what} is not fully enforced, though no output was found that shows it.");
-        unproven(linter, *departure, subject.locate(inner), message);
-    }
-}
-
-fn unproven(linter: &mut Linter, departure: Departure, pointer: String, message: String) {
-    let finding = linter.report(Kind::Keyword(departure), pointer, message);
-    (finding.effect, finding.severity) = (Effect::Unproven, Severity::Note);
+fn shown(value: &Value) -> String {
+    text::quote(text::shorten(&model_json(value), MAX_SHOWN))
 }
 
 /// The search in one schema.
@@ -116,10 +107,11 @@ struct Search<'a, 'l> {
     subject: &'a Subject<'a>,
     validator: &'a Schema,
     trials: usize,
-    /// The subject's departures that have a witness, by index.
-    proven: FxHashSet<usize>,
+    proven: Proven,
+    /// The departures that are shown to swallow later arguments, by their index in the subject's.
+    overruns: FxHashSet<usize>,
     /// The subschemas that have a finding which no departure explains.
-    reported: FxHashSet<(Effect, String)>,
+    reported: FxHashSet<(Kind, String)>,
     has_leak: bool,
     /// How many trials one counts for.
     weight: usize,
@@ -157,10 +149,11 @@ impl<'a> Search<'a, '_> {
     fn schema_first(&mut self) {
         // A tool that is not pinned has one cause for all its leaks, so the first will do.
         let stops_early = self.subject.enforcement == Enforcement::Free;
-        let mut queue = VecDeque::from([Site::root(self.subject.schema)]);
+        let mut queue = VecDeque::from([Site::root(&self.subject.references)]);
         let (mut seen, mut later) = (FxHashSet::from_iter([String::new()]), Vec::new());
         while let Some(site) = queue.pop_front().filter(|_| self.trials > 0) {
             let visit = self.visit(site);
+            self.test_order(&visit);
             if visit.site.depth() < MAX_DEPTH {
                 let children =
                     visit.site.children(&visit.value).filter(|(_, child)| seen.insert(child.pointer.clone()));
@@ -224,8 +217,20 @@ impl<'a> Search<'a, '_> {
         visit
     }
 
+    /// This takes one trial, so it does not wait with the site's other candidates.
+    fn test_order(&mut self, visit: &Visit) {
+        let site = &visit.site;
+        let optional = site.optional_before_required().filter(|_| self.subject.enforcement != Enforcement::Free);
+        let candidate = optional.and_then(|(key, _)| optional_last(&site.shape(visit.variant), key, &visit.value));
+        if let Some(Candidate { value, aim }) = candidate
+            && let Some(trial) = self.trial(site, value.clone())
+        {
+            self.judge_block(visit, aim, &value, &trial);
+        }
+    }
+
     fn test(&mut self, visit: &Visit) {
-        if self.trials == 0 || visit.site.dropped_by.is_some_and(|index| self.proven.contains(&index)) {
+        if self.trials == 0 || visit.site.dropped_by.is_some_and(|index| self.proven.has(self.subject, index)) {
             return;
         }
         for Candidate { value, aim } in candidates(&visit.site.shape(visit.variant), &visit.site.key, &visit.value) {

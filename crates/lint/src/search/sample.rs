@@ -77,7 +77,7 @@ impl Search<'_, '_> {
 
 /// Pointers to the members or items of `value`, which is at `at`.
 fn parts(value: &Value, at: &str) -> Vec<String> {
-    let keys = value.as_object().into_iter().flatten().map(|(key, _)| maskscope_serving::escape_key(key));
+    let keys = value.as_object().into_iter().flatten().map(|(key, _)| pointer::escape(key));
     let indices = (0..value.as_array().map_or(0, Vec::len)).map(|index| index.to_string());
     keys.chain(indices).map(|step| format!("{at}/{step}")).collect()
 }

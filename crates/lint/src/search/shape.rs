@@ -1,5 +1,6 @@
 //! All that a schema says of one value, with its `$ref`s, `allOf`s and one branch of each union laid side by side.
 
+use maskscope_schema::References;
 use maskscope_session::sort::sort_by_rank;
 use serde_json::Value;
 
@@ -8,19 +9,19 @@ const MAX_PARTS: usize = 24;
 
 #[derive(Clone)]
 pub(crate) struct Shape<'a> {
-    pub(super) root: &'a Value,
+    pub(super) references: &'a References<'a>,
     parts: Vec<&'a Value>,
 }
 
 impl<'a> Shape<'a> {
-    pub(super) fn anything(root: &'a Value) -> Self {
-        Self { root, parts: Vec::new() }
+    pub(super) fn anything(references: &'a References<'a>) -> Self {
+        Self { references, parts: Vec::new() }
     }
 
     /// This and `schema`'s own keywords, leaving its references and unions aside.
     pub(super) fn beside(&self, schema: &'a Value) -> Self {
         Self {
-            root: self.root,
+            references: self.references,
             parts: [schema].into_iter().chain(self.parts.iter().copied()).take(MAX_PARTS).collect(),
         }
     }
@@ -31,18 +32,18 @@ impl<'a> Shape<'a> {
         let mut next = 0;
         while let Some(&part) = parts.get(next).filter(|_| parts.len() < MAX_PARTS) {
             next += 1;
-            parts.extend(target(self.root, part).map(|(_, target)| target));
+            parts.extend(self.references.follow(part).map(|referent| referent.schema));
             parts.extend(part["allOf"].as_array().into_iter().flatten().take(MAX_PARTS));
             for branches in ["anyOf", "oneOf"].iter().filter_map(|keyword| part[keyword].as_array()) {
                 parts.extend(branches.get(variant % branches.len().max(1)));
             }
         }
         parts.extend(&self.parts);
-        Self { root: self.root, parts }
+        Self { references: self.references, parts }
     }
 
     fn of(&self, schemas: impl Iterator<Item = &'a Value>, variant: usize) -> Self {
-        schemas.take(MAX_PARTS).fold(Self::anything(self.root), |shape, schema| shape.and(schema, variant))
+        schemas.take(MAX_PARTS).fold(Self::anything(self.references), |shape, schema| shape.and(schema, variant))
     }
 
     pub(super) fn all(&self, keyword: &str) -> impl Iterator<Item = &'a Value> {
@@ -113,10 +114,4 @@ impl<'a> Shape<'a> {
     pub(super) fn listed_items(&self) -> usize {
         self.all("prefixItems").chain(self.all("items")).filter_map(Value::as_array).map(Vec::len).max().unwrap_or(0)
     }
-}
-
-/// The pointer and the schema that a local `$ref` leads to.
-pub(crate) fn target<'a>(root: &'a Value, schema: &'a Value) -> Option<(&'a str, &'a Value)> {
-    let pointer = schema["$ref"].as_str()?.strip_prefix('#')?;
-    Some((pointer, root.pointer(pointer)?))
 }

@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use maskscope_serving::escape_key;
+use maskscope_schema::{References, pointer};
 use serde_json::Value;
 
 use super::candidates::placed;
 use super::example::{MAX_ITEMS, example, extra_member};
-use super::shape::{Shape, target};
+use super::shape::Shape;
 
 /// How many branches of a union, and items of a tuple, are visited.
 const MAX_BRANCHES: usize = 40;
@@ -36,13 +36,21 @@ struct Context {
 }
 
 impl<'a> Site<'a> {
-    pub(super) fn root(schema: &'a Value) -> Self {
-        let outer = Shape::anything(schema);
+    pub(super) fn root(references: &'a References<'a>) -> Self {
+        let (schema, outer) = (references.root(), Shape::anything(references));
         Self { pointer: String::new(), schema, outer, key: String::new(), context: None, dropped_by: None }
     }
 
     pub(super) fn shape(&self, variant: usize) -> Shape<'a> {
         self.outer.and(self.schema, variant)
+    }
+
+    /// The first optional key that is declared before a required one, and that one.
+    pub(super) fn optional_before_required(&self) -> Option<(&'a str, &'a str)> {
+        let required = self.schema["required"].as_array()?;
+        let is_required = |key: &&String| required.iter().any(|other| other == *key);
+        let mut keys = self.schema["properties"].as_object()?.keys();
+        Some((keys.find(|key| !is_required(key))?, keys.find(is_required)?))
     }
 
     fn contexts(&self) -> impl Iterator<Item = &Context> {
@@ -74,8 +82,11 @@ impl<'a> Site<'a> {
             outer: self.outer.beside(schema),
             ..self.clone()
         };
-        let referred =
-            target(self.outer.root, schema).map(|(pointer, inner)| ("$ref", same_value(pointer.to_owned(), inner)));
+        let referred = self
+            .outer
+            .references
+            .follow(schema)
+            .map(|referent| ("$ref", same_value(referent.pointer, referent.schema)));
         let branches = ["anyOf", "oneOf", "allOf"].into_iter().flat_map(move |keyword| {
             let listed = schema[keyword].as_array().into_iter().flatten().enumerate().take(MAX_BRANCHES);
             listed.map(move |(i, inner)| (keyword, same_value(format!("{}/{keyword}/{i}", self.pointer), inner)))
@@ -87,11 +98,11 @@ impl<'a> Site<'a> {
     }
 
     fn inside(&self, path: &str, schema: &'a Value, key: &str, container: Value, slot: &str) -> Self {
-        let context = Context { container, slot: format!("/{}", escape_key(slot)), parent: self.context.clone() };
+        let context = Context { container, slot: format!("/{}", pointer::escape(slot)), parent: self.context.clone() };
         Self {
             pointer: format!("{}/{path}", self.pointer),
             schema,
-            outer: Shape::anything(self.outer.root),
+            outer: Shape::anything(self.outer.references),
             key: key.to_owned(),
             context: Some(Rc::new(context)),
             dropped_by: self.dropped_by,
@@ -109,11 +120,12 @@ impl<'a> Site<'a> {
         let table = |keyword: &'static str| {
             schema[keyword].as_object().into_iter().flatten().map(move |entry| (keyword, entry))
         };
-        let declared = table("properties")
-            .map(|(keyword, (key, inner))| (keyword, format!("{keyword}/{}", escape_key(key)), key.clone(), inner));
+        let declared = table("properties").map(|(keyword, (key, inner))| {
+            (keyword, format!("{keyword}/{}", pointer::escape(key)), key.clone(), inner)
+        });
         let patterned = table("patternProperties").filter_map(|(keyword, (source, inner))| {
             let key = super::pattern::Pattern::parse(source)?.fit(1, 60, 0)?;
-            Some((keyword, format!("{keyword}/{}", escape_key(source)), key, inner))
+            Some((keyword, format!("{keyword}/{}", pointer::escape(source)), key, inner))
         });
         let extra_key =
             if schema.get("patternProperties").is_some() { "extra".to_owned() } else { extra_member(&shape, 0).0 };
