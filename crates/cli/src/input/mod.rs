@@ -11,6 +11,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use maskscope_analysis::{Session, Tokenizer};
 use maskscope_case::{Case, Document, Link, Observation, Output, ReadError, Route};
 use maskscope_guidance::Llguidance;
+use maskscope_outlines::WithOutlines;
 use maskscope_vocab::BUILTIN_NAME;
 use serde_json::Value;
 
@@ -24,7 +25,7 @@ const MAX_INPUT_BYTES: u64 = 512 << 20;
 
 thread_local! {
     /// Shared by all cases, since it prepares each vocabulary once.
-    pub(crate) static LLGUIDANCE: Llguidance = Llguidance::default();
+    pub(crate) static LLGUIDANCE: WithOutlines<Llguidance> = WithOutlines::default();
 }
 
 #[derive(clap::Args)]

@@ -1,4 +1,4 @@
-//! Backends and masks against those of vLLM's own guidance backend, as `tests/answer.py` records them.
+//! Backends and masks against those of vLLM's own guidance backend, as `tests/differential/answer.py` records them.
 
 use std::path::Path;
 
@@ -42,7 +42,7 @@ fn masks_equal_the_recorded_ones() {
 }
 
 #[test]
-#[ignore = "set MASKSCOPE_GUIDANCE_ANSWERS to the output of tests/answer.py, and MASKSCOPE_GUIDANCE_TOKENIZER to its folder"]
+#[ignore = "set MASKSCOPE_GUIDANCE_ANSWERS to the output of tests/differential/answer.py, and MASKSCOPE_GUIDANCE_TOKENIZER to its folder"]
 fn masks_equal_fresh_ones() {
     let answers = std::env::var("MASKSCOPE_GUIDANCE_ANSWERS").expect("MASKSCOPE_GUIDANCE_ANSWERS is not set");
     let tokenizer = tokenizer_in(Path::new(
