@@ -2,7 +2,7 @@
 //!
 //! Each change is made twice: to the request's value, and by splicing the text. The spliced text stands only if
 //! it reads back as that value. Otherwise the form cannot say it (a bare list of tools has no `tool_choice`), and
-//! the text becomes a chat request.
+//! the text becomes a chat request, unless that would lose its comments.
 
 use maskscope_schema::pointer;
 use serde::{Deserialize, Serialize};
@@ -40,11 +40,19 @@ pub struct EditError {
 impl Document {
     /// The text after the edits, each of which sees the result of the one before.
     pub fn edit(&self, edits: &[Edit]) -> Result<String, EditError> {
+        Ok(self.edited(edits)?.text().to_owned())
+    }
+
+    /// As [`Document::edit`], read again. The case keeps all but its request, also what was overridden.
+    pub fn edited(&self, edits: &[Edit]) -> Result<Self, EditError> {
         let mut document = self.clone();
         for edit in edits {
             document = edit.apply(&document).ok_or_else(|| EditError { pointer: edit.pointer().to_owned() })?;
         }
-        Ok(document.text().to_owned())
+        let request = document.case_mut().request.take();
+        *document.case_mut() = self.case().clone();
+        document.case_mut().request = request;
+        Ok(document)
     }
 
     /// A changed text, if it is still read for the same route.
@@ -96,7 +104,8 @@ impl Edit {
         let in_place = |document: &Document| checked(Splicer::new(document).splice(self)?);
         let rewritten = || {
             let splicer = Splicer::new(document);
-            (![Form::ServeCommand, Form::Python].contains(&document.form()))
+            let has_comments = first_comment(&document.text()[document.root.clone()]).is_some();
+            (!has_comments && ![Form::ServeCommand, Form::Python].contains(&document.form()))
                 .then(|| splicer.replace(&document.root, &format!("{wanted:#}")))
         };
         in_place(document).or_else(|| in_place(&as_request(document)?)).or_else(|| checked(rewritten()?))
@@ -131,7 +140,10 @@ impl<'a> Splicer<'a> {
         let text = document.text();
         let written = &text[document.root.clone()];
         let single_quoted = document.quoting.is_none() && written.chars().find(|c| "\"'".contains(*c)) == Some('\'');
-        let python = single_quoted || document.form() == Form::Python || has_python_word(&document.request, text);
+        let python = single_quoted
+            || document.form() == Form::Python
+            || has_python_word(&document.request, text)
+            || (document.quoting.is_none() && first_comment(written) == Some('#'));
         Self { document, text, line_end: if text.contains("\r\n") { "\r\n" } else { "\n" }, python, single_quoted }
     }
 
@@ -175,9 +187,13 @@ impl<'a> Splicer<'a> {
         };
         let (end, gap) = (last.span.end, self.gap_before(last));
         let tail = self.text[end..].lines().next().unwrap_or_default();
-        let comment = tail.trim_start_matches([',', ' ', '\t']);
-        if gap.contains('\n') && self.document.quoting.is_none() && comment.starts_with(['#', '/']) {
-            let (before, after) = if tail.starts_with(',') { ("", ",") } else { (",", "") };
+        let past_comma = split_trivia(tail).1.strip_prefix(',');
+        let ends_in_comment = first_comment(tail).is_some()
+            && tail.matches("/*").count() == tail.matches("*/").count()
+            && split_trivia(past_comma.unwrap_or(tail)).1.is_empty();
+        let has_later_comma = past_comma.is_none() && split_trivia(&self.text[end..]).1.starts_with(',');
+        if gap.contains('\n') && self.document.quoting.is_none() && ends_in_comment && !has_later_comma {
+            let (before, after) = if past_comma.is_some() { ("", ",") } else { (",", "") };
             return Some(self.replace(&(end..end + tail.len()), &format!("{before}{tail}{gap}{entry}{after}")));
         }
         Some(self.replace(&(end..end), &format!(",{gap}{entry}")))
@@ -192,19 +208,25 @@ impl<'a> Splicer<'a> {
         }
     }
 
-    /// The text without the entry and one comma beside it. Comments on other lines stay.
+    /// The text without the entry and one comma beside it. Comments around it stay.
     fn without(&self, parent: &Node, node: &Node) -> String {
         let Span { start, end } = node.extent();
         let (before, after) = (self.text[..start].trim_end(), &self.text[end..]);
-        if let Some(rest) = after.trim_start().strip_prefix(',') {
+        let (trivia, next) = split_trivia(after);
+        if let Some(rest) = next.strip_prefix(',') {
             let is_alone = self.text[before.len()..start].contains('\n') && rest.starts_with(['\r', '\n']);
-            return if is_alone { [before, rest].concat() } else { [&self.text[..start], rest.trim_start()].concat() };
+            return match trivia.trim() {
+                "" if is_alone => [before, rest].concat(),
+                _ => [&self.text[..start], [trivia, rest].concat().trim_start()].concat(),
+            };
         }
         let previous = parent.children().map(|child| child.span.end).filter(|end| *end <= before.len()).max();
-        match previous.map(|end| before.split_at(end)) {
-            Some((kept, between)) => [kept, &between.replacen(',', "", 1), after].concat(),
-            None => [before, after].concat(),
-        }
+        let (kept, between) = before.split_at(previous.unwrap_or(parent.span.start.min(before.len())));
+        // What follows the entry must not slide into a comment on the line above.
+        let would_slide = first_comment(between).is_some() && !after.starts_with(['\r', '\n']);
+        let gap = if would_slide { &self.text[before.len()..start] } else { "" };
+        let (trivia, comma) = split_trivia(between);
+        [kept, trivia, comma.strip_prefix(',').unwrap_or(comma), gap, after].concat()
     }
 
     /// A value on one line.
@@ -225,6 +247,34 @@ impl<'a> Splicer<'a> {
             _ => value.to_string(),
         }
     }
+}
+
+/// The whitespace and comments with which `text` starts, and the rest.
+fn split_trivia(text: &str) -> (&str, &str) {
+    let mut rest = text.trim_start();
+    loop {
+        let closer = match rest.as_bytes() {
+            [b'#', ..] | [b'/', b'/', ..] => "\n",
+            [b'/', b'*', ..] => "*/",
+            _ => return text.split_at(text.len() - rest.len()),
+        };
+        rest = rest.split_once(closer).map_or("", |(_, rest)| rest.trim_start());
+    }
+}
+
+/// The character that opens the first comment in a JSON or Python value.
+fn first_comment(value: &str) -> Option<char> {
+    let (mut characters, mut quote) = (value.chars(), None);
+    while let Some(character) = characters.next() {
+        match (quote, character) {
+            (_, '\\') => _ = characters.next(),
+            (None, '#' | '/') => return Some(character),
+            (None, '"' | '\'') => quote = Some(character),
+            (Some(open), _) if open == character => quote = None,
+            _ => {}
+        }
+    }
+    None
 }
 
 fn has_python_word(node: &Node, text: &str) -> bool {

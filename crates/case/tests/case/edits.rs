@@ -78,3 +78,27 @@ fn an_edit_without_a_place_is_an_error() {
         assert!(read("{\"model\": [1]}").edit(&[edit]).is_err());
     }
 }
+
+#[test]
+fn comments_stay_wherever_they_stand() {
+    let mut random = fastrand::Rng::with_seed(3);
+    for comment in ["// it's, kept\n", "# kept, too\n", "/* kept, */"].into_iter().cycle().take(600) {
+        let pieces = ["{\"model\": {", "\"a\": 1", ",", "\"b\": [", "2", "]", ["", ","][random.usize(..2)], "}", "}"];
+        let mut gap = || ["", " ", "\n  ", comment, &format!("  {comment}  ")][random.usize(..5)].to_owned();
+        let text = pieces.map(|piece| piece.to_owned() + &gap()).concat();
+        let inner = |text: &str| text.split_once('[').and_then(|(_, rest)| rest.split_once(']')).unwrap().0.to_owned();
+        for (edit, lost) in [
+            (remove("/model/a"), 0),
+            (remove("/model/b"), inner(&text).matches("kept").count()),
+            (remove("/model/b/0"), 0),
+            (set("/model/c", json!(3)), 0),
+            (insert("/model/b/-", json!(3)), 0),
+        ] {
+            let edited = read(&text).edit(std::slice::from_ref(&edit)).unwrap_or_else(|_| panic!("{edit:?} in {text}"));
+            assert_eq!(edited.matches("kept").count() + lost, text.matches("kept").count(), "{edit:?} in {text}");
+        }
+    }
+    assert!(
+        read("{\"name\": \"a\", // mine\n\"inputSchema\": {}}").edit(&[set("/tool_choice", json!("none"))]).is_err()
+    );
+}

@@ -11,7 +11,7 @@ use super::read_text;
 use crate::terminal;
 
 /// Overrides for a case's `server`, named after vLLM's flags.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Server settings (override the case's)")]
 pub(crate) struct ServerArgs {
     /// Take the settings and the tokenizer from a launch command, a Compose, Kubernetes, Helm or --config file, or

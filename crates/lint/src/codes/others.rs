@@ -95,8 +95,8 @@ codes! {
         severity: Note,
         rule: "A bare value that may be a string can be any text, even text that reads as another type.",
         harm: "Whether `7` is a string or a forbidden number is up to the parser.",
-        cure: "Give the property a single type, and leave it optional instead of nullable.",
-        example: Property("qwen3_coder", r#"{"type": ["string", "null"]}"#),
+        cure: "Give the property a single type.",
+        example: Property("qwen3_coder", r#"{"type": ["string", "integer"], "minimum": 10}"#),
     }
     UnlistedBlock {
         name: "unlisted-block",

@@ -24,7 +24,7 @@ pub enum FixError {
     #[error("{0} without rewriting the rest of the text, so make this change by hand")]
     Text(#[from] EditError),
     /// The message of the finding that they would bring.
-    #[error("it would do new harm. {0}")]
+    #[error("it would do new harm: {0}")]
     Harm(String),
     #[error(transparent)]
     Session(#[from] maskscope_session::Error),
@@ -42,10 +42,7 @@ pub fn apply(
     guidance: Option<&dyn Guidance>,
 ) -> Result<Fixed, FixError> {
     let edits: Vec<_> = fixes.iter().flat_map(|fix| fix.edits.clone()).collect();
-    let old = document.case();
-    let text = document.edit(&edits)?;
-    let mut document = Document::parse(&text).unwrap_or_else(|_| document.clone());
-    (document.case_mut().server, document.case_mut().outputs) = (old.server.clone(), old.outputs.clone());
+    let mut document = document.edited(&edits)?;
     fixes.iter().try_for_each(|fix| fix.apply_settings(&mut document.case_mut().server))?;
     let case = document.case();
     let lint = crate::lint(&mut Session::new(&case.request, &target_of(case)?, tokenizer, guidance)?, &case.outputs);
