@@ -211,6 +211,9 @@ rules! {
     HeldTextDoubled "held-text-doubled" Call Parser Keeps
         "The stream held this text back as the possible start of a marker, and then reads it twice."
         "Do not stream this request."
+    EmptyArgumentsSpread "empty-arguments-spread" Call Parser Keeps
+        "Another call has no arguments, so the stream gives this one none either."
+        "Do not stream this request."
     EmptyArgumentsLost "empty-arguments-lost" Call Parser Keeps
         "The stream sends nothing for a call without arguments, not even `{}`."
         "Take empty arguments for `{}` in the client."

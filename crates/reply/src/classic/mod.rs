@@ -39,6 +39,7 @@ pub(crate) fn tool_parser<'a>(name: &str, cx: &'a Context) -> Option<Box<dyn Too
         "llama4_pythonic" => &pythonic::LLAMA_4,
         "longcat" => &json::LONGCAT,
         "minicpm5" => &elements::MINICPM,
+        "mistral" => &json::MISTRAL,
         "muse_glimmer" => &channels::glimmer::ROW,
         "olmo3" => &pythonic::OLMO,
         "phi4_mini_json" => &json::PHI_4,
@@ -68,6 +69,7 @@ pub(crate) fn reasoning_parser<'a>(name: &str, cx: &'a Context) -> Option<Box<dy
         }
         "ernie45" => Box::new(ByToken::new(Style::Ernie, cx)),
         "granite" => Box::<think::Granite>::default(),
+        "hunyuan_a13b" => Box::new(think::Answer::new(cx)?),
         "hy_v4" => Box::new(ByText::hunyuan(cx)),
         "k2_horizon" => Box::new(ByText::horizon(cx)),
         "kimi_k3" => Box::new(think::Kimi::new(cx, false)),

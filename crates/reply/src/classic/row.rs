@@ -87,15 +87,13 @@ impl<'a> Parser<'a> {
     /// Several parsers send one piece for each chunk. What they would send for further chunks is what they are behind by.
     fn strike_lag(&mut self, log: &mut Log) {
         let step = Step { text: &self.text, from: self.text.len(), tokens: &[], from_token: 0 };
+        let is_made_up_for = self.was_appended_to && python::loads(&self.last.1).is_ok_and(|it| it.is_truthy());
         for _ in 0..MOST_LAG {
-            let Ok(late) = self.stream.step(self.cx, step, &mut Log::default()) else { return };
-            let pieces = late.calls.iter().flat_map(|call| [&call.name, &call.arguments]).chain([&late.content]);
-            let pieces: Vec<_> = pieces.filter(|piece| !is_blank(piece)).collect();
-            if pieces.is_empty() && late.calls.is_empty() {
-                return;
-            }
-            let is_made_up_for = self.was_appended_to && python::loads(&self.last.1).is_ok();
-            for piece in pieces.into_iter().filter(|_| !is_made_up_for) {
+            let late = self.stream.step(self.cx, step, &mut Log::default()).unwrap_or_default();
+            let calls = late.calls.iter().filter(|call| call.index != self.last.0 || !is_made_up_for);
+            for piece in
+                calls.flat_map(|call| [&call.name, &call.arguments]).chain([&late.content]).filter(|it| !is_blank(it))
+            {
                 log.strike(Rule::StreamFallsBehind, piece.source(..));
             }
         }

@@ -31,7 +31,7 @@ pub(crate) fn loads_lax(text: &str) -> Read<Value> {
 /// `JSONDecoder.raw_decode`: the value that `text` starts with, and its length.
 pub(crate) fn loads_start(text: &str) -> Read<(Value, usize)> {
     let mut reader = Reader { text, at: 0, strict: true };
-    Ok((reader.value(0)?, reader.at))
+    Ok((reader.value()?, reader.at))
 }
 
 /// The text of each item of an array, or of each key and value of an object in turn, as far as `text` is JSON.
@@ -41,7 +41,7 @@ pub(crate) fn parts(text: &str) -> Vec<&str> {
     while [b'[', b'{', b',', b':'].iter().any(|&mark| reader.takes(mark)) {
         reader.skip_space();
         let start = reader.at;
-        if reader.value(0).is_err() {
+        if reader.value().is_err() {
             break;
         }
         parts.push(&text[start..reader.at]);
@@ -58,7 +58,7 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn document(mut self) -> Read<Value> {
         self.skip_space();
-        let value = self.value(0)?;
+        let value = self.value()?;
         self.skip_space();
         if self.at == self.text.len() { Ok(value) } else { Err(JsonError::Syntax) }
     }
@@ -82,30 +82,30 @@ impl Reader<'_> {
         if self.takes(mark) { Ok(()) } else { Err(JsonError::Syntax) }
     }
 
-    fn value(&mut self, depth: usize) -> Read<Value> {
-        let closer = match self.rest().first() {
-            Some(b'[') => b']',
-            Some(b'{') => b'}',
-            _ => return self.scalar(),
-        };
-        if depth == MAX_DEPTH {
-            return Err(JsonError::Limit);
-        }
-        self.at += 1;
-        let (mut items, mut members) = (Vec::new(), Dict::new());
-        while !self.takes(closer) {
-            if !items.is_empty() || !members.is_empty() {
-                self.expect(b',')?;
+    /// It keeps its own stack, since a page's is too small for the depth that Python reads.
+    fn value(&mut self) -> Read<Value> {
+        let mut open: Vec<(Value, String)> = Vec::new();
+        loop {
+            let (mut value, closer) = match self.rest().first() {
+                Some(b'[' | b'{') if open.len() == MAX_DEPTH => return Err(JsonError::Limit),
+                Some(b'[') => (Value::List(Vec::new()), Some(b']')),
+                Some(b'{') => (Value::Dict(Dict::new()), Some(b'}')),
+                _ => (self.scalar()?, None),
+            };
+            self.at += usize::from(closer.is_some());
+            let mut is_complete = closer.is_none_or(|closer| self.takes(closer));
+            while is_complete {
+                let Some((mut parent, key)) = open.pop() else { return Ok(value) };
+                let closer = parent.add(key, value);
+                (value, is_complete) = (parent, self.takes(closer));
+                if !is_complete {
+                    self.expect(b',')?;
+                }
             }
-            let key = if closer == b'}' { Some(self.key()?) } else { None };
+            let key = if matches!(value, Value::Dict(_)) { self.key()? } else { String::new() };
+            open.push((value, key));
             self.skip_space();
-            let value = self.value(depth + 1)?;
-            match key {
-                Some(key) => drop(members.insert(key, value)),
-                None => items.push(value),
-            }
         }
-        Ok(if closer == b'}' { Value::Dict(members) } else { Value::List(items) })
     }
 
     fn key(&mut self) -> Read<String> {
@@ -169,6 +169,18 @@ impl Reader<'_> {
             string.push(char);
             self.at = end + length;
         }
+    }
+}
+
+impl Value {
+    /// Adds to a list or dict, and gives its closer.
+    fn add(&mut self, key: String, value: Self) -> u8 {
+        match self {
+            Self::List(items) => items.push(value),
+            Self::Dict(members) => drop(members.insert(key, value)),
+            _ => {}
+        }
+        if matches!(self, Self::List(_)) { b']' } else { b'}' }
     }
 }
 

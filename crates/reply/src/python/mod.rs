@@ -5,13 +5,11 @@ mod json;
 mod number;
 mod partial;
 mod source;
-mod string;
-mod word;
 
 use indexmap::IndexMap;
 
 pub(crate) use growing::{Sketch, Stripped};
-pub(crate) use json::{JsonError, MAX_DEPTH, dumps, dumps_ascii, escaped, loads, loads_lax, loads_start, parts};
+pub(crate) use json::{MAX_DEPTH, dumps, dumps_ascii, escaped, loads, loads_lax, loads_start, parts};
 pub(crate) use number::{float, int};
 pub(crate) use partial::{Member, PartialJson};
 pub(crate) use source::{Call as SourceCall, Source, literal_eval};

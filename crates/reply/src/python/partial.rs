@@ -11,6 +11,7 @@ use super::{Sketch, Stripped, Value, dumps, escaped, is_space, loads, surrogate}
 /// Reads the value that starts at one place of a growing text. Its *items* are those of a list, or else the value itself.
 #[derive(Default)]
 pub(crate) struct PartialJson {
+    start: usize,
     at: usize,
     stripped: Stripped,
     end: usize,
@@ -59,7 +60,7 @@ pub(crate) struct Member {
 
 impl PartialJson {
     pub(crate) fn new(at: usize) -> Self {
-        Self { at, ..Self::default() }
+        Self { start: at, at, ..Self::default() }
     }
 
     /// As `strict=False`.
@@ -67,7 +68,11 @@ impl PartialJson {
         Self { takes_controls: true, ..Self::new(at) }
     }
 
+    /// A text that has shrunk, since its end turned out to be a marker, is read anew.
     pub(crate) fn read(&mut self, text: &str) -> &mut Self {
+        if text.len() < self.end {
+            *self = Self { takes_controls: self.takes_controls, ..Self::new(self.start) };
+        }
         self.reopen();
         self.end = self.stripped.end(text).max(self.at);
         while self.at < self.end && !matches!(self.awaits, Awaits::Nothing | Awaits::Broken) {

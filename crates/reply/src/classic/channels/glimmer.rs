@@ -7,14 +7,14 @@ use crate::Rule;
 use crate::classic::cut::{call, gaps, joined, lose, message};
 use crate::classic::elements::{Arguments, lose_unpaired, types};
 use crate::classic::row::{Row, Special, Stream};
-use crate::classic::search::Piece::{self, Before, Is, Until};
+use crate::classic::search::Piece::{Is, Until};
 use crate::classic::search::{Marks, hits, overlap};
 use crate::python::is_space;
 use crate::seam::{Call, Context, Log, Message, Outcome, Step, Text};
 
 const INVOKE: [&str; 2] = ["<atem:invoke", "</atem:invoke>"];
 const VALUE_END: &str = "</atem:parameter>";
-const PAIR: &[Piece] = &[Is("<atem:parameter"), Before("<>"), Is(">"), Until(VALUE_END)];
+const PARAMETER: &str = "<atem:parameter";
 
 pub(in crate::classic) const ROW: Row =
     Row::new(&MARKERS, |cx, text, log| Ok(whole(cx, text, log)), |_| Box::new(Channels::new()))
@@ -24,16 +24,31 @@ fn whole(cx: &Context, text: &Text, log: &mut Log) -> Option<Message> {
     let mut channels = Channels::new();
     let [content, reasoning] = channels.read(text).map(|(bodies, _)| joined(text, bodies));
     let calls = Some(channels.calls(cx, text, log)).filter(|calls| !calls.is_empty())?;
+    channels.messages.lose_preamble(text, log);
     lose(Rule::MessageIgnored, &reasoning, 0..reasoning.len(), &[], log);
     Some(message(if channels.messages.all.is_empty() { text.clone() } else { content }, calls))
 }
 
-/// The value of `name="..."` in a tag.
-fn named(text: &Text, attributes: Range<usize>) -> Option<Text> {
-    let tag = &text[attributes];
-    let starts_word = |at: &usize| tag[..*at].ends_with(|it: char| !it.is_alphanumeric() && it != '_');
-    let start = tag.match_indices("name=\"").map(|(at, _)| at).find(starts_word)? + 6;
-    Some(text.part(tag[start..].split_once('"')?.0)).filter(|name| !name.is_empty())
+/// The value of `name="..."` in the tag that goes on at `at`. It runs to the next quote, even past the tag's end.
+fn named(text: &str, at: usize) -> Option<Range<usize>> {
+    let tag = &text[at..at + text[at..].find(['<', '>']).unwrap_or(text.len() - at)];
+    let starts_word = |offset: &usize| tag[..*offset].ends_with(|it: char| !it.is_alphanumeric() && it != '_');
+    let start = at + tag.match_indices("name=\"").map(|(offset, _)| offset).find(starts_word)? + "name=\"".len();
+    Some(start..start + text[start..].find('"')?).filter(|name| !name.is_empty())
+}
+
+fn arguments(cx: &Context, text: &Text, name: &str, body: Range<usize>, log: &mut Log) -> Text {
+    let (mut arguments, mut end, all) = (Arguments::of(cx, name), body.start, &text[..body.end]);
+    for start in all[body.clone()].match_indices(PARAMETER).map(|(at, _)| body.start + at) {
+        let Some(key) = named(all, start + PARAMETER.len()).filter(|_| start >= end) else { continue };
+        let rest = all[key.end..].trim_start_matches(|it| it != '<' && it != '>').strip_prefix('>');
+        let Some((raw, after)) = rest.and_then(|rest| rest.split_once(VALUE_END)) else { continue };
+        lose_unpaired(text, end..start, &[], VALUE_END, &[VALUE_END, ">"], log);
+        arguments.add(&text.slice(key), &text.part(raw), types::by_looks, log);
+        end = all.len() - after.len();
+    }
+    lose_unpaired(text, end..body.end, &[], VALUE_END, &[VALUE_END, ">"], log);
+    arguments.json()
 }
 
 /// `tool.anything` is taken for `tool`.
@@ -105,15 +120,11 @@ impl Channels {
         for block in hits(&scope, 0..scope.len(), &[Is(INVOKE[0]), Until(INVOKE[1])]) {
             let inside = block.part(0);
             let body = scope[inside.clone()].find(['<', '>']).map_or(inside.end, |at| inside.start + at);
-            let Some(name) = named(&scope, inside.start..body).map(|name| declared_name(cx, name)) else { continue };
-            let (mut arguments, pairs): (_, Vec<_>) =
-                (Arguments::of(cx, &name), hits(&scope, body..inside.end, PAIR).collect());
-            for (key, pair) in pairs.iter().filter_map(|pair| Some((named(&scope, pair.part(0))?, pair))) {
-                arguments.add(&key, &scope.slice(pair.part(1)), types::by_looks, log);
-            }
-            lose_unpaired(&scope, body..inside.end, &pairs, VALUE_END, &[VALUE_END, ">"], log);
+            let Some(name) = named(&scope[..inside.end], inside.start) else { continue };
+            let name = declared_name(cx, scope.slice(name));
+            let arguments = arguments(cx, &scope, &name, body..inside.end, log);
             blocks.push(block.all);
-            calls.push(call(calls.len(), name, arguments.json()));
+            calls.push(call(calls.len(), name, arguments));
         }
         for gap in
             gaps(0..scope.len(), blocks).into_iter().filter(|gap| gap.end + 1 < scope.len() && !self.bodies.is_empty())
@@ -163,6 +174,7 @@ impl Stream for Channels {
     }
 
     fn finish(&mut self, _: &Context, text: &Text, log: &mut Log) -> Message {
+        self.messages.lose_preamble(text, log);
         if self.bodies.is_empty() && self.count == 0 {
             lose(Rule::TextOutsideMessages, text, 0..text.len(), &[], log);
         }

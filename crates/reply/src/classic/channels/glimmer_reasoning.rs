@@ -144,14 +144,18 @@ impl ReasoningParser for GlimmerReasoning {
         false
     }
 
-    fn step(&mut self, Step { text, from, .. }: Step, _: &mut Log) -> Outcome<Message> {
+    fn step(&mut self, Step { text, from, .. }: Step, log: &mut Log) -> Outcome<Message> {
         let recent = text.floor_char_boundary(from.saturating_sub(CALL_OPENERS[0].len()));
         let opener = CALL_OPENERS.iter().filter_map(|it| Some(recent + text[recent..].rfind(it)? + it.len())).max();
         let handed = opener.filter(|&end| end > from).and_then(|end| {
             self.opener = end;
             handed_on(text)
         });
+        let had_header = !self.messages.all.is_empty();
         let [reasoning, content] = self.bodies(text);
+        if !had_header {
+            self.messages.lose_preamble(text, log);
+        }
         let (reasoning, content) = (self.news(text, 0, reasoning), self.news(text, 1, content));
         self.has_ended = handed.is_some();
         Ok(Message { reasoning, ..Message::content(handed.unwrap_or(content)) })

@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
+use crate::Rule;
+use crate::classic::cut::lose;
 use crate::classic::search::Marks;
 use crate::python::is_space;
-use crate::seam::Text;
+use crate::seam::{Log, Text};
 
 pub(super) const START: &str = "<|start|>";
 pub(super) const BODY: &str = "<|message|>";
@@ -82,6 +84,12 @@ impl Messages {
         }
         self.end(text, text.len(), None);
         &self.all
+    }
+
+    /// Strikes the text before the first header, which no parser passes on.
+    pub(super) fn lose_preamble(&self, text: &Text, log: &mut Log) {
+        let end = self.all.first().map_or(0, |first| first.start);
+        lose(Rule::TextOutsideMessages, text, 0..end, &["<|start|>assistant", EOM], log);
     }
 
     /// Ends the open message at its marker, or else at `limit` for the reason given.

@@ -8,8 +8,8 @@ use super::Arguments;
 use crate::classic::cut::{call, content_to, gaps, is_blank, joined, message, stripped};
 use crate::classic::json::Object;
 use crate::classic::row::Stream;
-use crate::classic::search::Piece::{self, Is, Until};
-use crate::classic::search::{Marks, first_hit, hits, overlap};
+use crate::classic::search::Piece::{self, Is, Space, Until};
+use crate::classic::search::{Hit, Marks, first_hit, hits, overlap};
 use crate::python::{self, Value};
 use crate::seam::{Call, Choice, Context, Crash, Log, Message, Outcome, Step, Text};
 use crate::{Rule, typing};
@@ -21,7 +21,9 @@ const TYPE: [&str; 2] = ["<ifm|arg_type>", "</ifm|arg_type>"];
 const VALUE: [&str; 2] = ["<ifm|arg_value>", "</ifm|arg_value>"];
 pub(super) const MARKERS: [&str; 10] =
     [GROUP[0], GROUP[1], CALL[0], CALL[1], KEY[0], KEY[1], TYPE[0], TYPE[1], VALUE[0], VALUE[1]];
-const PAIR: &[Piece] = &[Is(KEY[0]), Until(KEY[1]), Until(VALUE[0]), Until(VALUE[1])];
+const PAIR: &[Piece] = &[Is(KEY[0]), Until(KEY[1]), Space, Is(VALUE[0]), Until(VALUE[1])];
+const TYPED_PAIR: &[Piece] =
+    &[Is(KEY[0]), Until(KEY[1]), Space, Is(TYPE[0]), Until(TYPE[1]), Space, Is(VALUE[0]), Until(VALUE[1])];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Format {
@@ -51,7 +53,7 @@ pub(super) fn whole(cx: &Context, text: &Text, log: &mut Log) -> Outcome<Option<
 }
 
 /// The matches of `pattern`, if there is nothing but whitespace around them.
-fn filling(text: &Text, range: Range<usize>, pattern: &'static [Piece]) -> Option<Vec<crate::classic::search::Hit>> {
+fn filling(text: &Text, range: Range<usize>, pattern: &'static [Piece]) -> Option<Vec<Hit>> {
     let found: Vec<_> = hits(text, range.clone(), pattern).collect();
     gaps(range, found.iter().map(|hit| hit.all.clone())).into_iter().all(|gap| is_blank(&text[gap])).then_some(found)
 }
@@ -100,18 +102,15 @@ fn read_json(cx: &Context, text: &Text, body: Range<usize>, log: &mut Log) -> Op
 fn read_elements(cx: &Context, format: Format, text: &Text, body: Range<usize>, log: &mut Log) -> Option<(Text, Text)> {
     let split = text[body.clone()].find(KEY[0]).map_or(body.end, |at| body.start + at);
     let name = stripped(&text.slice(body.start..split));
-    let mut arguments = Arguments::of(cx, &name);
-    for pair in filling(text, split..body.end, PAIR)? {
-        let key = Some(stripped(&text.slice(pair.part(0)))).filter(|key| !key.is_empty() && !arguments.has(key))?;
-        let stated = match python::strip(&text[pair.part(1)]) {
-            "" if format == Format::Xml => "",
-            tag => Some(python::strip(tag.strip_prefix(TYPE[0])?.strip_suffix(TYPE[1])?))
-                .filter(|it| format == Format::Typed && !it.is_empty())?,
-        };
+    let (mut arguments, is_typed) = (Arguments::of(cx, &name), format == Format::Typed);
+    for pair in filling(text, split..body.end, if is_typed { TYPED_PAIR } else { PAIR })? {
+        let key = Some(stripped(&text.slice(pair.part(0))))
+            .filter(|key| !key.is_empty() && !key.contains(TYPE[0]) && !arguments.has(key))?;
+        let stated = if is_typed { Some(&text[pair.part(1)]).filter(|stated| !is_blank(stated))? } else { "" };
         let stated = python::strip(stated.split('[').next()?).to_lowercase();
         arguments.add(
             &key,
-            &text.slice(pair.part(2)),
+            &text.slice(pair.part(1 + usize::from(is_typed))),
             |parameters, key, raw| typed(&parameters["properties"][key], &stated, raw),
             log,
         );

@@ -164,8 +164,8 @@ impl Single {
             return Some(opening(0, name));
         }
         let start = copy.start(body)?;
-        let mut body = body.strip_suffix("</s>").unwrap_or(body);
         let end = self.json.get_or_insert_with(|| PartialJson::lax(start)).read(body).value_end();
+        let mut body = body.strip_suffix("</s>").unwrap_or(body);
         if let Some(end) = end.filter(|&end| body.strip_suffix('}').and_then(|it| it.get(end..)).is_some_and(is_blank))
         {
             body = &body[..end];

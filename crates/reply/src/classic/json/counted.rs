@@ -53,6 +53,8 @@ pub(super) struct Counted {
     /// The calls that the stream has noticed, which leaves out those that open and close in one chunk.
     noticed: usize,
     is_named: bool,
+    /// Where the open call starts in the output, while none of its arguments has been sent.
+    unsent_from: Option<usize>,
     /// Each call's arguments at its last step, if it had one after its name.
     remembered: Vec<Option<Range<usize>>>,
     marks: Marks,
@@ -126,20 +128,27 @@ impl Counted {
 
 impl Stream for Counted {
     fn step(&mut self, _: &Context, step: Step, log: &mut Log) -> Outcome<Message> {
-        let (mut opener, before) = (None, [self.begun, self.ended]);
+        let (mut opener, mut closed, before) = (None, None, [self.begun, self.ended]);
         self.in_section |= step.brings(SECTION[0]);
         for token in step.new_tokens() {
             if token.is(BEGIN) {
                 (self.begun, opener) = (self.begun + 1, Some(token.span.start));
             } else if token.is(END) {
                 self.ended += 1;
-                opener.take().into_iter().for_each(|start| log.strike(Rule::CallInOneChunk, start..token.span.end));
+                match opener.take() {
+                    Some(start) => log.strike(Rule::CallInOneChunk, start..token.span.end),
+                    None => closed = self.unsent_from.take().map(|start| start..token.span.start),
+                }
             }
         }
         if !self.in_section {
             return Ok(Message::content(step.new_text()));
         }
-        Ok(self.in_section(step, [self.begun > before[0], self.ended > before[1]], log).unwrap_or_default())
+        let reply = self.in_section(step, [self.begun > before[0], self.ended > before[1]], log).unwrap_or_default();
+        let sends_arguments = reply.calls.iter().any(|call| !call.arguments.is_empty());
+        closed.into_iter().filter(|_| !sends_arguments).for_each(|call| log.strike(Rule::ClosingChunkDropped, call));
+        self.unsent_from = opener.or(self.unsent_from).filter(|_| !sends_arguments);
+        Ok(reply)
     }
 
     fn unsent(&mut self, _: &Text) -> Text {

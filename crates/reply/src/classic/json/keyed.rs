@@ -107,11 +107,6 @@ impl Stream for Keyed {
         if suffix.is_some() && !new.contains(SUFFIX) {
             return Ok(Message::content(without(&new, &APERTUS_TAG)));
         }
-        // The start of a spelled suffix is no part of the JSON once the rest of it has come.
-        if new.contains(SUFFIX) {
-            self.json = PartialJson::new(start);
-            self.sent.doubt();
-        }
         let json_end = self.json.read(&text[..suffix.unwrap_or(text.len())]).value_end();
         let mut content =
             new.split_once(PREFIX).map_or(Text::default(), |(before, _)| without(&new.part(before), &[SUFFIX]));

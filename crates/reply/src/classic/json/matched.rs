@@ -61,10 +61,14 @@ impl Region {
         self.json.read(text);
         self.names.extend(std::iter::from_fn(|| self.searches[0].next(text)).map(|hit| hit.part(0)));
         while let Some(hit) = self.searches[1].next(text) {
-            self.has_empty |= python::strip(&text[hit.part(1).start + 1..hit.all.end]) == "}";
+            self.has_empty |= is_empty(&text[hit.part(1)]);
             self.arguments.push(hit.part(1));
         }
     }
+}
+
+fn is_empty(object: &str) -> bool {
+    python::lstrip(&object[1..]) == "}"
 }
 
 impl Matched {
@@ -125,6 +129,9 @@ impl Matched {
         }
         let index = self.named.checked_sub(1).filter(|&index| index < names.len())?;
         if *has_empty && self.sent.is_empty() {
+            if !arguments.get(index).is_some_and(|own| is_empty(&text[own.clone()])) {
+                log.strike(Rule::EmptyArgumentsSpread, text.source(names[index].clone()));
+            }
             self.sent = Text::made("{}");
             return Some(more(index, self.sent.clone()));
         }

@@ -8,11 +8,12 @@ mod lists;
 mod matched;
 mod object;
 mod redumped;
+mod split;
 mod whole;
 
 pub(super) use object::{Object, PLAIN, Shape};
 
-use super::row::{Row, Silent, Special::ForCalls};
+use super::row::{Row, Silent, Special::Always, Special::ForCalls};
 
 const TAG: [&str; 2] = ["<tool_call>", "</tool_call>"];
 const LONGCAT_TAG: [&str; 2] = ["<longcat_tool_call>", "</longcat_tool_call>"];
@@ -84,3 +85,10 @@ pub(super) const HUNYUAN: Row =
     Row::new(&LIST_TAG, |_, text, log| Ok(lists::hunyuan(text, log)), |_| Box::new(matched::Matched::hunyuan()));
 
 pub(super) const PHI_4: Row = Row::new(&[], |_, text, log| Ok(whole::phi_4(text, log)), |_| Box::new(Silent));
+
+pub(super) const MISTRAL: Row = Row {
+    is_machine: true,
+    ..Row::new(&[split::MARKER], |cx, text, log| Ok(split::whole(cx, text, log)), |_| Box::<split::Split>::default())
+        .special(Always)
+        .needs(&[split::MARKER])
+};

@@ -1,5 +1,6 @@
 //! Streams that close the unfinished JSON at each chunk, and send what two dumps in a row agree on.
 
+use super::object::ends_early;
 use super::whole::second_action;
 use super::{GRANITE_OPENER, INTERNLM_MARKERS, INTERNLM_OPENER};
 use crate::Rule;
@@ -215,6 +216,11 @@ impl Stream for Action {
     fn finish(&mut self, _: &Context, text: &Text, log: &mut Log) -> Message {
         if self.json.as_ref().map_or(!text[self.at..].contains(INTERNLM_OPENER), PartialJson::is_broken) {
             lose(Rule::StreamStuck, text, self.at..text.len(), &INTERNLM_MARKERS, log);
+        } else if let Some((body, tail)) = text[self.at..].split_once(INTERNLM_MARKERS[2]) {
+            let is_cut = body.strip_prefix(INTERNLM_OPENER).is_some_and(|body| ends_early(text, body));
+            let (rule, from) =
+                if is_cut { (Rule::CloserInValue, self.at) } else { (Rule::TextDropped, text.len() - tail.len()) };
+            lose(rule, text, from..text.len(), &INTERNLM_MARKERS, log);
         }
         Message::default()
     }

@@ -74,6 +74,7 @@ fn unescaped_quotes(code: &str, opener: usize) -> impl Iterator<Item = usize> {
 pub(super) struct Around {
     marks: Marks,
     closers: Marks,
+    in_body: Marks,
     list: List,
     has_closed: bool,
     /// Where the last closer ends, and the text after it that has been sent.
@@ -83,8 +84,8 @@ pub(super) struct Around {
 
 impl Around {
     pub(super) fn new() -> Self {
-        let (marks, closers, sent_tail) = Default::default();
-        Self { marks, closers, list: List::new(Dialect::Lfm), has_closed: false, tail: 0, sent_tail }
+        let (marks, closers, in_body, sent_tail) = Default::default();
+        Self { marks, closers, in_body, list: List::new(Dialect::Lfm), has_closed: false, tail: 0, sent_tail }
     }
 
     /// Text after the first closer waits if it could be an echo of the calls.
@@ -109,11 +110,13 @@ impl Stream for Around {
         let Some(opener) = self.marks.find(text, START, 0) else { return Ok(Message::content(step.new_text())) };
         let mut content = cut(text, step.from..opener);
         content.push(&self.trailing(text).unwrap_or_default());
-        if self.has_closed {
+        // A stray closer before the calls ends them after their first piece.
+        if self.has_closed || self.list.has_sent() && self.marks.after(text, END, 0).is_some_and(|end| end <= step.from)
+        {
             return Ok(Message::content(content));
         }
         let start = skip_space(text, opener + START.len());
-        let end = self.marks.find(text, END, 0).filter(|&end| end >= start);
+        let end = self.in_body.find(text, END, start);
         self.has_closed = end.is_some();
         let calls = match end.and_then(|end| requoted(&text.slice(start..end), log)) {
             Some(code) => {

@@ -51,7 +51,14 @@ fn whole(text: &Text, log: &mut Log) -> Option<Message> {
 
 fn llama(text: &Text, log: &mut Log) -> Option<Message> {
     match text.strip_prefix(LLAMA_TAG[0]) {
-        Some(rest) => whole(&without(&text.part(rest), &LLAMA_TAG[1..]), log),
+        Some(rest) => {
+            let reply = whole(&without(&text.part(rest), &LLAMA_TAG[1..]), log)?;
+            // Each closer is removed, also from a string.
+            for (at, closer) in rest[..rest.rfind(')')?].match_indices(LLAMA_TAG[1]) {
+                log.strike(Rule::CloserInValue, text.source_of(&rest[at..at + closer.len()]));
+            }
+            Some(reply)
+        }
         None => whole(text, log),
     }
 }

@@ -47,9 +47,8 @@ impl Stream for AtStart {
     fn finish(&mut self, _: &Context, text: &Text, log: &mut Log) -> Message {
         match text.find(OLMO_TAG[0]) {
             Some(at @ 1..) if self.list.dialect == Dialect::Olmo => log.strike(Rule::CallNotAtStart, text.source(at..)),
-            _ if self.sent == 0 && self.list.reader.code.len() <= 1 => {
-                lose(Rule::HeldTextLost, text, 0..text.len(), &[], log)
-            }
+            _ if self.sent > 0 => {}
+            _ if self.list.reader.code.len() <= 1 => lose(Rule::HeldTextLost, text, 0..text.len(), &[], log),
             _ => self.list.strike(log),
         }
         Message::default()
@@ -127,6 +126,10 @@ impl Reader {
 impl List {
     pub(super) fn new(dialect: Dialect) -> Self {
         Self { dialect, reader: Reader::new(dialect), current: 0, sent: Vec::new() }
+    }
+
+    pub(super) fn has_sent(&self) -> bool {
+        !self.sent.is_empty()
     }
 
     /// Forgets the text, but not what was sent of it.

@@ -20,7 +20,7 @@ pub(in crate::classic) struct Kimi {
     sent: Range<usize>,
     has_closed: bool,
     /// Without a tool parser, it unwraps the stream's content too: its search for the opener, and how far it has come.
-    response: Option<(Search, usize)>,
+    response: Option<(Search, Option<usize>)>,
 }
 
 impl Kimi {
@@ -34,7 +34,7 @@ impl Kimi {
             searches: [Search::new(&THINK[0], 0), Search::new(&THINK[1], 0)],
             sent: 0..0,
             has_closed: false,
-            response: is_alone.then(|| (Search::new(&RESPONSE[0], 0), 0)),
+            response: is_alone.then(|| (Search::new(&RESPONSE[0], 0), None)),
         }
     }
 
@@ -42,10 +42,10 @@ impl Kimi {
     fn content(&mut self, text: &Text, from: usize) -> Text {
         const TAGS: [&str; 3] = ["<|open|>response<|sep|>", "<|close|>response<|sep|>", "<|close|>message<|sep|>"];
         let Some((opener, sent)) = &mut self.response else { return text.slice(from..) };
-        if *sent == 0 {
-            *sent = from;
+        let sent = sent.get_or_insert_with(|| {
             opener.from(from);
-        }
+            from
+        });
         *sent = opener.peek(text).map_or(0, |hit| hit.all.end).max(*sent);
         without(&content_to(text, sent, text.len() - overlap(text, &TAGS)), &TAGS[1..])
     }

@@ -1,5 +1,6 @@
 //! Reasoning parsers. Most end reasoning at one marker, and differ in whether a stream looks for its token or its text.
 
+mod answer;
 mod by_text;
 mod by_token;
 mod granite;
@@ -9,6 +10,7 @@ mod olmo;
 
 use std::ops::Range;
 
+pub(super) use answer::Answer;
 pub(super) use by_text::ByText;
 pub(super) use by_token::{ByToken, Style};
 pub(super) use granite::Granite;

@@ -14,7 +14,7 @@ use crate::classic::row::Stream;
 use crate::classic::search::{Marks, overlap};
 use crate::classic::sent::Sent;
 use crate::python::Sketch;
-use crate::seam::{Context, Log, Message, Outcome, Step, Text};
+use crate::seam::{Context, Log, Message, Outcome, Span, Step, Text};
 
 const TAG: [&str; 2] = ["<start_function_call>", "<end_function_call>"];
 const ESCAPE: &str = "<escape>";
@@ -92,20 +92,22 @@ impl Counted {
     }
 
     /// The parser reads text that has waited twice, in the chunk that lets it through.
-    fn doubled(&self, step: Step, released: usize, log: &mut Log) -> Option<Text> {
+    fn doubled(&self, step: Step, released: usize) -> Option<Text> {
         (released < step.from.min(self.at)).then(|| {
             let mut doubled = step.text.slice(..step.from);
             doubled.push_slice(step.text, released..self.at);
-            log.strike(Rule::HeldTextDoubled, step.text.source(released..step.from));
             doubled
         })
     }
 
     fn close(&mut self, cx: &Context, step: Step, released: usize, log: &mut Log) -> Option<Message> {
-        let doubled = self.doubled(step, released, log);
-        let text = doubled.as_ref().unwrap_or(step.text);
-        let block = blocks(text).nth(self.noticed.checked_sub(1)?).filter(|block| block.body.end < block.all.end);
-        let json = block.map_or(Text::made("{}"), |block| read_block(cx, text, &block, log));
+        let index = self.noticed.checked_sub(1)?;
+        let read = |text: &Text, log: &mut Log| {
+            let block = blocks(text).nth(index).filter(|block| block.body.end < block.all.end);
+            block.map_or(Text::made("{}"), |block| read_block(cx, text, &block, log))
+        };
+        let doubled = self.doubled(step, released).map(|doubled| read(&doubled, &mut Log::default()));
+        let json = spoilt(read(step.text, log), doubled, step.text.source(released.min(step.from)..step.from), log);
         (self.name.is_some() || json.as_str() != "{}").then(|| self.send(json, true))?
     }
 
@@ -120,16 +122,27 @@ impl Counted {
         let values = self.values.get_or_insert_with(|| Values::new(brace + 1)).read(seen, false);
         let (name, count) = (name.clone(), values.members.len());
         (count > self.json.1).then_some(())?;
-        let json = match self.doubled(step, released, log) {
-            Some(doubled) => json(cx, &name, &doubled, Values::new(brace + 1).read(&doubled, false), log),
-            None => {
-                self.json.1 = count;
-                json(cx, &name, text, self.values.as_ref()?, log)
-            }
-        };
+        let read_doubled =
+            |it: Text| json(cx, &name, &it, Values::new(brace + 1).read(&it, false), &mut Log::default());
+        let doubled = self.doubled(step, released).map(read_doubled);
+        self.json.1 = if doubled.is_none() { count } else { self.json.1 };
+        let json = spoilt(
+            json(cx, &name, text, self.values.as_ref()?, log),
+            doubled,
+            text.source(released.min(step.from)..step.from),
+            log,
+        );
         (json.as_str() != "{}").then_some(())?;
         self.send(json, false)
     }
+}
+
+/// The arguments from the doubled text, if there is one, with a strike on `held` if they differ for it.
+fn spoilt(json: Text, doubled: Option<Text>, held: Span, log: &mut Log) -> Text {
+    doubled
+        .filter(|doubled| doubled.as_str() != json.as_str())
+        .inspect(|_| log.strike(Rule::HeldTextDoubled, held))
+        .unwrap_or(json)
 }
 
 impl Stream for Counted {
@@ -164,7 +177,12 @@ impl Stream for Counted {
     }
 
     fn finish(&mut self, _: &Context, text: &Text, log: &mut Log) -> Message {
-        lose(Rule::HeldTextLost, text, self.at..text.len(), &[], log);
+        if self.counts[0] > self.counts[1] {
+            let read = self.values.as_ref().and_then(|values| values.members.last()).map(|last| last.source.end);
+            lose(Rule::ArgumentDropped, text, read.unwrap_or(0).max(self.ends[0])..text.len(), &[",", "}"], log);
+        } else {
+            lose(Rule::HeldTextLost, text, self.at..text.len(), &[], log);
+        }
         Message::default()
     }
 }

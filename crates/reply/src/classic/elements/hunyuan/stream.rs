@@ -133,7 +133,11 @@ impl Section {
 
 impl Stream for Section {
     fn step(&mut self, cx: &Context, step: Step, log: &mut Log) -> Outcome<Message> {
+        let (taken, buffered) = (self.taken, self.buffer.len());
         let (content, mut calls) = (self.take(cx, step), Vec::new());
+        if self.open.is_some() && self.buffer.len() - buffered < self.taken - taken {
+            log.strike(Rule::CloserInValue, step.text.source(taken..));
+        }
         if !self.has_opened {
             return Ok(Message::content(content));
         }
@@ -216,6 +220,9 @@ impl Open {
         while let Some(pair) = self.pairs.next(body) {
             lose_unpaired(text, self.closed..pair.all.start, &[], VALUE[1], &super::MARKERS, log);
             let (key, raw) = (self.key(text.slice(pair.part(0))), text.slice(pair.part(1)));
+            if self.written.is_some_and(|written| written > pair.part(1).end) {
+                log.strike(Rule::MarkerSpelled, text.source(pair.part(1).end..pair.all.end));
+            }
             (self.length, self.closed, self.written) = (self.firm, pair.all.end, None);
             if is_v4 || !self.keys.contains(key.as_str()) {
                 self.write_lead(

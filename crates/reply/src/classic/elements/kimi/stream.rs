@@ -86,7 +86,9 @@ impl Channels {
             let opener = self.calls[0].from(self.at).peek(body)?;
             let name = attribute(text, opener.part(0), "tool").unwrap_or_default();
             (self.at, self.open) = (opener.all.end, Some(Open { name: name.to_string(), ..Open::default() }));
-            if !name.is_empty() {
+            if name.is_empty() {
+                log.strike(Rule::CallDropped, text.source(opener.all.clone()));
+            } else {
                 calls.push(call(self.count, name, Text::made("{")));
                 self.count += 1;
             }
@@ -94,6 +96,9 @@ impl Channels {
         };
         let own = &mut self.arguments[usize::from(open.argument.is_some())];
         let (marker, closer) = (own.from(self.at).peek(body).cloned(), self.calls[1].from(self.at).peek(body).cloned());
+        if open.name.is_empty() {
+            log.strike(Rule::CallDropped, text.source(self.at..closer.as_ref().map_or(end, |closer| closer.all.end)));
+        }
         let stop = own.start().min(self.calls[1].start()).min(end).max(self.at);
         let closer = closer.filter(|closer| marker.as_ref().is_none_or(|marker| closer.all.start < marker.all.start));
         let mut piece = match open.argument {

@@ -1,6 +1,6 @@
 //! The inside of a Python string literal, one character at a time.
 
-use super::character;
+use crate::python::character;
 
 #[derive(Clone, Debug)]
 pub(super) struct Quoted {

@@ -1,6 +1,6 @@
 //! Python's names and numbers.
 
-use super::{Value, float, int};
+use crate::python::{Value, float, int};
 
 const KEYWORDS: &str = "False None True and as assert async await break class continue def del elif else except \
     finally for from global if import in is lambda nonlocal not or pass raise return try while with yield";
