@@ -21,6 +21,7 @@ from chats import Json, request
 from command import prompts
 from transformers import AutoTokenizer
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
+from vllm.exceptions import VLLMValidationError
 from vllm.renderers.chat_utils import parse_chat_messages_async
 from vllm.renderers.hf import resolve_chat_template_content_format, safe_apply_chat_template
 
@@ -74,7 +75,7 @@ def main() -> None:
             want: str | Exception
             try:
                 want = reference(case["request"], case["server"]["chat_template"], tokenizer, model)
-            except ValueError as error:
+            except (ValueError, VLLMValidationError) as error:
                 want = error
             if miss := difference(want, got):
                 print(f"{case['name']}, request {number % options.requests}: {miss}")

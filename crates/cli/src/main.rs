@@ -1,5 +1,6 @@
 //! The `maskscope` command. Each subcommand is a module with its own `Args` and `run`.
 
+mod diagnose;
 mod excerpt;
 mod export;
 mod graph;
@@ -9,6 +10,7 @@ mod lint;
 mod live;
 mod opinion;
 mod parse;
+mod prompt;
 mod sample;
 mod terminal;
 mod trace;
@@ -22,6 +24,7 @@ use maskscope_loader as tokenizers;
 
 const EXAMPLES: &str = "\
 Examples:
+  maskscope diagnose request.json reply.json serve.sh
   maskscope trace case.json
   maskscope trace tools.json --tool-call-parser hermes --tool-strict-level parameter \\
       --tokenizer Qwen/Qwen3-8B --output-file reply.txt
@@ -43,6 +46,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Diagnose(diagnose::Args),
+    Prompt(prompt::Args),
     Trace(trace::Args),
     Parse(parse::Args),
     Lint(lint::Args),
@@ -86,6 +91,8 @@ fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<Status> {
     match command {
+        Command::Diagnose(args) => diagnose::run(args),
+        Command::Prompt(args) => prompt::run(&args),
         Command::Trace(args) => trace::run(&args),
         Command::Parse(args) => parse::run(&args),
         Command::Lint(args) => lint::run(&args),

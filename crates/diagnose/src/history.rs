@@ -5,7 +5,6 @@ use maskscope_case::Edit;
 use maskscope_prompt::{Failure, FailureKind};
 use serde_json::Value;
 
-use crate::remedy::Changing;
 use crate::run::Run;
 use crate::{Cause, Stage, remedy, request};
 
@@ -92,7 +91,7 @@ fn repaired_calls(run: &Run<'_>) -> Option<Fix> {
         }
     }
     (!edits.is_empty())
-        .then(|| crate::remedy::edits("Give each past call its `type`, and its `arguments` as a JSON string", edits))
+        .then(|| Fix::edits("Give each past call its `type`, and its `arguments` as a JSON string", edits))
 }
 
 fn system_first(run: &Run<'_>) -> Option<Fix> {
@@ -102,7 +101,7 @@ fn system_first(run: &Run<'_>) -> Option<Fix> {
     let system = serde_json::json!({"role": "system", "content": texts.collect::<Option<Vec<_>>>()?.join("\n\n")});
     let merged: Value =
         [&system].into_iter().chain(messages(run).iter().filter(|message| !is_system(message))).cloned().collect();
-    Some(remedy::set("Join the system messages into one, and put it first", "/messages", merged).changing())
+    Some(remedy::set("Join the system messages into one, and put it first", "/messages", merged).changing_meaning())
 }
 
 fn without_variable(pointer: &str) -> Option<Fix> {

@@ -4,7 +4,7 @@ use maskscope_analysis::{Backend, Error, Guidance, Tokenizer};
 use maskscope_case::Case;
 
 use crate::run::{Run, Tools};
-use crate::{Diagnosis, Mark, PromptView, Stages, output, prompt, request};
+use crate::{Diagnosis, Mark, Outcome, PromptView, Stages, output, prompt, request};
 
 /// A request, the server that got it, and whatever came of it.
 #[derive(Clone, Copy)]
@@ -41,7 +41,7 @@ impl<'a> Incident<'a> {
         let mut run = self.run()?;
         let observations = self.case.observations();
         let prompt = prompt::view(&run);
-        let causes = request::causes(&mut run, &prompt, &observations);
+        let mut causes = request::causes(&mut run, &prompt, &observations);
         let overview = run.session.overview();
         let stages = Stages {
             request: Mark::known(!matches!(overview.backend, Backend::NotModelled | Backend::Error)),
@@ -49,12 +49,17 @@ impl<'a> Incident<'a> {
             masks: Mark::known(overview.has_masks),
             reply: Mark::Unknown,
         };
-        let stages = stages.blaming(&causes);
-        let notes = request::notes(&run, &prompt, &observations);
+        let (stages, notes) = match self.lacks_request() {
+            true => (Stages::default(), vec!["There is no request, so no schema is checked.".to_owned()]),
+            false => (stages, request::notes(&run, &prompt, &observations)),
+        };
         let known = output::Known { causes: &causes, stages, prompt: &prompt };
-        let outputs =
-            observations.iter().map(|seen| output::diagnose(&mut run, seen, &known)).collect::<Result<_, _>>()?;
-        Ok(Diagnosis { causes, outputs, stages, notes })
+        let diagnosed = observations.iter().map(|seen| output::diagnose(&mut run, seen, &known));
+        let (mut outputs, have_calls): (Vec<_>, Vec<_>) = diagnosed.collect::<Result<_, _>>()?;
+        // What would keep the model from calling a tool has evidently not.
+        causes.retain(|cause| !(have_calls.contains(&true) && request::prevents_calls(cause)));
+        outputs.iter_mut().for_each(|output: &mut Outcome| output.stages = output.stages.blaming(&causes));
+        Ok(Diagnosis { stages: stages.blaming(&causes), causes, outputs, notes })
     }
 
     fn run(&self) -> Result<Run<'a>, Error> {
@@ -62,6 +67,12 @@ impl<'a> Incident<'a> {
         if let Some(settings) = server.as_object_mut() {
             settings.entry("route").or_insert(self.case.route.name().into());
         }
-        Run::new(self.case.request.clone(), server, self.tools)
+        let request =
+            if self.lacks_request() { request::implied(&self.case.observations()) } else { self.case.request.clone() };
+        Run::new(request, server, self.tools)
+    }
+
+    fn lacks_request(&self) -> bool {
+        self.case.request.as_object().is_none_or(serde_json::Map::is_empty)
     }
 }

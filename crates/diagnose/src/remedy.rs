@@ -29,15 +29,17 @@ pub(crate) fn masks(written: &Written) -> impl FnMut(&mut Run<'_>) -> Option<Str
 
 /// The check that the same output now reaches the client as a sound call.
 pub(crate) fn delivers(written: &Written) -> impl FnMut(&mut Run<'_>) -> Option<String> {
-    move |run| {
-        let parsed = run.parse(written)?;
-        let reply = if run.request["stream"] == true { &parsed.streamed } else { &parsed.whole };
-        let calls = calls_of(reply);
-        let is_sound = reply.strikes.iter().all(|strike| strike.harm < maskscope_reply::Harm::Call)
-            && run.examiner.examine(&Answer::new(&calls, "", None)).signs.is_empty();
-        let call = calls.first().filter(|_| is_sound)?;
-        Some(format!("With it, the same output reaches the client as `{}({})`.", call.name, excerpt(&call.arguments)))
-    }
+    move |run| Some(format!("With it, the same output reaches the client as {}.", delivered(run, written)?))
+}
+
+/// The first call that the client gets, if all of them are sound.
+pub(crate) fn delivered(run: &Run<'_>, written: &Written) -> Option<String> {
+    let parsed = run.parse(written)?;
+    let reply = if run.request["stream"] == true { &parsed.streamed } else { &parsed.whole };
+    let calls = calls_of(reply);
+    let is_sound = reply.strikes.iter().all(|strike| strike.harm < maskscope_reply::Harm::Call)
+        && run.examiner.examine(&Answer::new(&calls, "", None)).signs.is_empty();
+    calls.first().filter(|_| is_sound).map(|call| format!("`{}({})`", call.name, excerpt(&call.arguments)))
 }
 
 /// The check that the server takes the request.
@@ -50,11 +52,11 @@ pub(crate) fn is_served(run: &mut Run<'_>) -> Option<String> {
 }
 
 pub(crate) fn set(title: impl Into<String>, pointer: &str, value: impl Into<Value>) -> Fix {
-    crate::remedy::edits(title, vec![Edit::Set { pointer: pointer.to_owned(), value: value.into() }])
+    Fix::edits(title, vec![Edit::Set { pointer: pointer.to_owned(), value: value.into() }])
 }
 
 pub(crate) fn remove(title: impl Into<String>, pointer: &str) -> Fix {
-    crate::remedy::edits(title, vec![Edit::Remove { pointer: pointer.to_owned() }]).changing()
+    Fix::edits(title, vec![Edit::Remove { pointer: pointer.to_owned() }]).changing_meaning()
 }
 
 /// The ways to get a grammar that holds the model to the tool named, or to every tool, the least drastic first.
@@ -64,11 +66,11 @@ pub(crate) fn enforcing(run: &Run<'_>, name: Option<&str>) -> Vec<Fix> {
     let strict = loose.iter().map(|tool| Edit::Set { pointer: tool.pointer() + "/strict", value: true.into() });
     let mut fixes = match loose[..] {
         [] => Vec::new(),
-        [only] => vec![crate::remedy::edits(format!("Mark `{}` strict", only.name), strict.collect())],
-        _ => vec![crate::remedy::edits("Mark every tool strict", strict.collect())],
+        [only] => vec![Fix::edits(format!("Mark `{}` strict", only.name), strict.collect())],
+        _ => vec![Fix::edits("Mark every tool strict", strict.collect())],
     };
     if run.target.flags.enforce_strict_tool_calling == Some(false) {
-        fixes.push(crate::remedy::settings(
+        fixes.push(Fix::settings(
             "Unset `VLLM_ENFORCE_STRICT_TOOL_CALLING`",
             [("/enforce_strict_tool_calling", json!(true))],
         ));
@@ -79,47 +81,20 @@ pub(crate) fn enforcing(run: &Run<'_>, name: Option<&str>) -> Vec<Fix> {
 
 pub(crate) fn upgrade(run: &Run<'_>) -> Option<Fix> {
     let is_old = run.target.server == ServerKind::Vllm && run.target.release < Version::LATEST;
-    is_old.then(|| {
-        crate::remedy::settings(&format!("Upgrade to vLLM {}", Version::LATEST), [("/vllm", json!(Version::LATEST))])
-    })
+    is_old.then(|| Fix::settings(format!("Upgrade to vLLM {}", Version::LATEST), [("/vllm", json!(Version::LATEST))]))
 }
 
 pub(crate) fn tool_parser(name: &str) -> Fix {
     let settings = [("/tool_call_parser", json!(name)), ("/enable_auto_tool_choice", json!(true))];
-    crate::remedy::settings(&format!("Start the server with `--tool-call-parser {name}`"), settings)
+    Fix::settings(format!("Start the server with `--tool-call-parser {name}`"), settings)
 }
 
 pub(crate) fn without_reasoning_parser(run: &Run<'_>) -> Option<Fix> {
-    let fix = || {
-        crate::remedy::settings("Start the server without `--reasoning-parser`", [("/reasoning_parser", Value::Null)])
-    };
+    let fix = || Fix::settings("Start the server without `--reasoning-parser`", [("/reasoning_parser", Value::Null)]);
     run.target.flags.reasoning_parser.is_some().then(fix)
 }
 
 /// The fixes of lint's findings at `pointer` or around it.
 pub(crate) fn of_lint(run: &mut Run<'_>, wanted: impl Fn(&maskscope_analysis::lint::Finding) -> bool) -> Vec<Fix> {
     run.lint().findings.iter().filter(|finding| wanted(finding)).flat_map(|finding| finding.fixes.clone()).collect()
-}
-
-pub(crate) fn edits(title: impl Into<String>, edits: Vec<Edit>) -> Fix {
-    let fix = json!({"title": title.into(), "edits": edits, "settings": [], "changes_meaning": false});
-    serde_json::from_value(fix).expect("these are a fix's fields")
-}
-
-pub(crate) fn settings<const N: usize>(title: &str, settings: [(&str, Value); N]) -> Fix {
-    let mut fix = edits(title, Vec::new());
-    let setting = |(pointer, value)| serde_json::from_value(json!({"pointer": pointer, "value": value})).ok();
-    fix.settings = settings.into_iter().filter_map(setting).collect();
-    fix
-}
-
-pub(crate) trait Changing {
-    fn changing(self) -> Self;
-}
-
-impl Changing for Fix {
-    fn changing(mut self) -> Self {
-        self.changes_meaning = true;
-        self
-    }
 }

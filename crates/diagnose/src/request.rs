@@ -1,19 +1,24 @@
 //! The faults that strike whatever the model writes.
 
+use std::collections::BTreeSet;
+
 use maskscope_analysis::Backend;
 use maskscope_analysis::lint::{Effect, Severity};
-use maskscope_case::{Observation, Source};
-use maskscope_serving::{Cause as Why, ToolChoice};
+use maskscope_case::{Observation, Output, Source};
+use maskscope_serving::{AssumeCompiles, Cause as Why, Target, ToolChoice};
+use serde_json::{Value, json};
 
 use crate::run::Run;
-use crate::{Cause, PromptView, Stage, remedy};
+use crate::{Cause, PromptView, Stage, Stray, prompt, remedy, stray};
 
 pub(crate) const REFUSED: &str = "request-refused";
-pub(crate) const SUPPRESSED: &str = "tools-suppressed";
+const SUPPRESSED: &str = "tools-suppressed";
 
 pub(crate) fn causes(run: &mut Run<'_>, prompt: &PromptView, observations: &[Observation]) -> Vec<Cause> {
     let errors = prompt.findings.iter().filter(|finding| finding.severity == Severity::Error);
     let mut causes: Vec<_> = errors.map(|finding| finding.cause.clone()).collect();
+    // Bare tools are often checked with whatever tokenizer is at hand, whose template then says nothing of the server's.
+    causes.retain(|cause| cause.code != prompt::FORMAT_MISMATCH || !crate::history::messages(run).is_empty());
     if !lacks_parser(run) {
         causes.extend(refusal(run));
     }
@@ -24,6 +29,25 @@ pub(crate) fn causes(run: &mut Run<'_>, prompt: &PromptView, observations: &[Obs
         causes.retain(|cause| !is_refusal(cause));
     }
     causes
+}
+
+/// The least request that could have given these outputs: it has each tool that they call, with no schema.
+pub(crate) fn implied(observations: &[Observation]) -> Value {
+    let with_tools = |names: BTreeSet<String>| json!({"tools": names.iter().map(|name| json!({"type": "function", "function": {"name": name}})).collect::<Value>()});
+    // Calls are looked for only where some tool is offered.
+    let any = Target::default().decide(&with_tools(["tool".to_owned()].into()), &mut AssumeCompiles);
+    let names = observations.iter().flat_map(|seen| {
+        let calls = seen.response().into_iter().flat_map(|response| &response.reply.calls);
+        let stray = if let Output::Text(text) = &seen.output { stray::find(&any, text) } else { None };
+        let written = if let Some(Stray::Unparsed(name)) = stray { Some(name) } else { None };
+        calls.map(|call| call.name.clone()).chain(written)
+    });
+    Some(names.collect::<BTreeSet<_>>()).filter(|names| !names.is_empty()).map_or(json!({}), with_tools)
+}
+
+/// Whether the cause keeps a model from calling a declared tool in the parser's format.
+pub(crate) fn prevents_calls(cause: &Cause) -> bool {
+    [SUPPRESSED, prompt::TOOLS_MISSING, prompt::FORMAT_MISMATCH].contains(&&*cause.code)
 }
 
 pub(crate) fn is_refusal(cause: &Cause) -> bool {

@@ -58,7 +58,7 @@ impl<'a> Run<'a> {
         let reasoning = prompt.as_deref().ok().and_then(prompt::reasoning_at_end);
         let by_parser = || target.reasoning_parser()?.reasoning_in(prompt.as_deref().ok()?);
         target.flags.reasoning_in_prompt = target.flags.reasoning_in_prompt.or_else(by_parser);
-        let session = Session::with_guidance(&request, &target.to_value(), tools.tokenizer, tools.guidance)?;
+        let session = Session::for_target(&request, &target, tools.tokenizer, tools.guidance)?;
         let handler = Handler::new(&request, &target, session.vocabulary().clone()).map(|handler| {
             handler.after(match target.flags.reasoning_in_prompt {
                 Some(PromptReasoning::Open) => Prompt::OpensReasoning,
@@ -73,12 +73,7 @@ impl<'a> Run<'a> {
     /// The same case after `fix`, unless the server would refuse it.
     pub(crate) fn after(&self, fix: &Fix) -> Option<Self> {
         let (mut request, mut server) = (self.request.clone(), self.server.clone());
-        fix.edits.iter().try_for_each(|edit| edit.apply_to(&mut request)).ok()?;
-        for setting in &fix.settings {
-            maskscope_case::Edit::Set { pointer: setting.pointer.clone(), value: setting.value.clone() }
-                .apply_to(&mut server)
-                .ok()?;
-        }
+        fix.apply_to(&mut request, &mut server).ok()?;
         Self::new(request, server, self.tools).ok().filter(|run| run.decision().refusal().is_none())
     }
 

@@ -56,6 +56,7 @@ pub(crate) fn tool_text(template: &Template<'_>, tool: &Value) -> Option<String>
         let excess = own.len() - period;
         own = own.split_once('\n').filter(|(first, _)| first.len() <= excess).map_or(own, |(_, rest)| rest);
         own = own.rsplit_once('\n').filter(|(_, last)| last.len() < excess).map_or(own, |(rest, _)| rest);
+        own = own.trim_end_matches(['<', '|']);
     }
     Some(own.trim().to_owned())
 }
@@ -157,8 +158,7 @@ fn around_name(template: &Template<'_>, call: &Value, text: &str, at: usize) -> 
     });
     let range = agreeing.max_by_key(Range::len).unwrap_or(at..at);
     // What precedes a call in that turn, such as empty reasoning, may end as the text before it does here.
-    let lead = text[range.start..at].rfind("\n\n").filter(|&end| !text[range.start..][..end].contains("call"));
-    let start = lead.map_or(range.start, |end| range.start + end);
+    let start = text[range.start..at].rfind("think>").map_or(range.start, |end| range.start + end + "think>".len());
     range.end - text[start..range.end].trim_start().len()..range.end
 }
 

@@ -6,7 +6,6 @@ use maskscope_serving::{Route, ToolChoice};
 
 use super::scene::Scene;
 use crate::cause::{ending, excerpt};
-use crate::remedy::Changing;
 use crate::run::Run;
 use crate::{Cause, Circumstances, Stage, Symptom, remedy};
 
@@ -103,7 +102,7 @@ fn repeated_call(run: &Run<'_>, scene: &Scene) -> Option<Cause> {
         _ => ("/parallel_tool_calls", false),
     };
     let title = format!("Send `{}: {}`", field.0.rsplit('/').next().unwrap_or_default(), field.1);
-    let fix = remedy::set(title, field.0, field.1).changing();
+    let fix = remedy::set(title, field.0, field.1).changing_meaning();
     let allowed = match run.decision().tool_choice {
         ToolChoice::Required => "A required call means one or more, so the grammar allows any number.",
         _ => "Nothing in the request limits the number of calls.",

@@ -7,9 +7,13 @@ use maskscope_schema::pointer;
 use maskscope_serving::{Enforcement, ToolChoice};
 
 use super::scene::Scene;
+use super::work_back;
 use crate::cause::{ending, excerpt};
-use crate::run::Run;
+use crate::run::{Run, Written};
 use crate::{Cause, Circumstances, Sign, Stage, Symptom, remedy};
+
+/// The masks refuse only the whitespace of a call, so the model writes the same call without it.
+pub(super) const SPACING: &str = "spacing-blocked";
 
 /// How many faults of one output are explained.
 const MAX_SIGNS: usize = 5;
@@ -164,6 +168,10 @@ fn leaked(run: &mut Run<'_>, scene: &Scene, cause: Cause) -> Cause {
 /// A sound output that the model could not have written.
 fn blocked(run: &mut Run<'_>, scene: &Scene) -> Option<Cause> {
     let explanation = scene.refusal()?.explanation.clone()?;
+    if differs_in_spacing(run, scene) {
+        let message = format!("The masks have the model space this call differently. {}", explanation.message);
+        return Some(Cause::new(Stage::Grammar, SPACING, message, ""));
+    }
     let what = if scene.reply.calls.is_empty() { "output" } else { "call" };
     let message = format!("The masks block this sound {what}. {}", explanation.message);
     let fix = explanation
@@ -181,6 +189,21 @@ fn blocked(run: &mut Run<'_>, scene: &Scene) -> Option<Cause> {
         accepts,
     ));
     Some(placed(cause, scene))
+}
+
+fn differs_in_spacing(run: &mut Run<'_>, scene: &Scene) -> bool {
+    let (Some(first), false) =
+        (run.decision().read(&scene.text).calls.first().map(|call| call.span.start), scene.reply.calls.is_empty())
+    else {
+        return false;
+    };
+    let calls = work_back::write(run.decision(), &scene.reply.calls, false);
+    let opener = run.decision().family.and_then(|family| family.openers().next());
+    let start = opener.and_then(|opener| scene.text[..first].rfind(opener)).unwrap_or(first);
+    let squeezed = |text: &str| text.split_whitespace().collect::<String>();
+    let respelled = Written::text(format!("{}{calls}", &scene.text[..start]));
+    squeezed(&scene.text[start..]).starts_with(&squeezed(&calls))
+        && run.trace(&respelled).is_some_and(|trace| trace.verdict == Some(Verdict::Accepted))
 }
 
 /// Points the cause at the token that the masks refuse, if they do.

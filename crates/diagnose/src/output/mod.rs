@@ -3,6 +3,7 @@
 //! A [`Scene`] holds what the client got and what the model wrote, one of which is usually inferred from the other.
 //! Each module then explains one kind of fault, in an order in which a cause comes before its effects.
 
+mod damaged;
 mod error_body;
 mod limit;
 mod log;
@@ -15,25 +16,28 @@ mod work_back;
 
 use maskscope_analysis::Error;
 use maskscope_case::{Observation, Source};
+use maskscope_reply::{Harm, Rule};
 
 use self::scene::Scene;
 use crate::run::Run;
-use crate::{Cause, Mark, Outcome, PromptView, Stages, Symptom, prompt, request};
+use crate::{Cause, Mark, Outcome, PromptView, Stages, Symptom, request};
 
 /// What is known of the request alone.
 pub(crate) struct Known<'a> {
     pub(crate) causes: &'a [Cause],
+    /// Before any is blamed.
     pub(crate) stages: Stages,
     pub(crate) prompt: &'a PromptView,
 }
 
-pub(crate) fn diagnose(run: &mut Run<'_>, observation: &Observation, known: &Known<'_>) -> Result<Outcome, Error> {
-    let without_text = |causes: Vec<Cause>, notes| Outcome {
-        stages: known.stages.blaming(&causes),
-        causes,
-        text: None,
-        is_rebuilt: false,
-        notes,
+/// Also says whether the client gets a call to a declared tool.
+pub(crate) fn diagnose(
+    run: &mut Run<'_>,
+    observation: &Observation,
+    known: &Known<'_>,
+) -> Result<(Outcome, bool), Error> {
+    let without_text = |causes: Vec<Cause>, notes| {
+        (Outcome { stages: known.stages.blaming(&causes), causes, text: None, is_rebuilt: false, notes }, false)
     };
     if let Some(log) = observation.log() {
         let causes = log::causes(run, log, known);
@@ -41,7 +45,7 @@ pub(crate) fn diagnose(run: &mut Run<'_>, observation: &Observation, known: &Kno
         return Ok(without_text(causes, note.into_iter().collect()));
     }
     let quoted = observation.error().and_then(|error| error_body::quoted_arguments(&error.message));
-    let scene = match (observation.error(), quoted) {
+    let mut scene = match (observation.error(), quoted) {
         (Some(_), Some(arguments)) => Scene::of_arguments(run, arguments)?,
         (Some(error), None) => {
             return Ok(without_text(vec![error_body::cause(run, &error.message, known)], Vec::new()));
@@ -50,15 +54,16 @@ pub(crate) fn diagnose(run: &mut Run<'_>, observation: &Observation, known: &Kno
     };
 
     let mut causes = explain(run, &scene);
+    let harmless: Vec<_> = causes.extract_if(.., |cause| is_harmless(run, &scene, cause)).collect();
+    scene.notes.extend(harmless.into_iter().map(|cause| format!("The call is not harmed by this: {}", cause.message)));
     if lacks_a_call(&scene) {
-        let is_behind_it = |cause: &&Cause| {
-            [request::SUPPRESSED, prompt::TOOLS_MISSING, prompt::FORMAT_MISMATCH].contains(&&*cause.code)
-        };
-        causes.splice(0..0, known.causes.iter().filter(is_behind_it).cloned());
+        causes.splice(0..0, known.causes.iter().filter(|cause| request::prevents_calls(cause)).cloned());
     }
     let is_judged = scene.parsed.is_some() || matches!(observation.source, Source::Response(_));
     let stages = Stages { reply: Mark::known(is_judged), ..known.stages }.blaming(&causes);
-    Ok(Outcome { causes, stages, text: Some(scene.text), is_rebuilt: scene.is_rebuilt, notes: scene.notes })
+    let has_call =
+        scene.refusal().is_none() && scene.reply.calls.iter().any(|call| run.examiner.tool(&call.name).is_some());
+    Ok((Outcome { causes, stages, text: Some(scene.text), is_rebuilt: scene.is_rebuilt, notes: scene.notes }, has_call))
 }
 
 fn explain(run: &mut Run<'_>, scene: &Scene) -> Vec<Cause> {
@@ -72,8 +77,7 @@ fn explain(run: &mut Run<'_>, scene: &Scene) -> Vec<Cause> {
         causes.extend(parser::misreadings(run, scene, !causes.is_empty()));
         if !causes.iter().any(parser::breaks_calls) {
             let unread = unread::cause(run, scene).map(|cause| vec![cause]);
-            let own =
-                unread.or_else(|| parser::damaged_arguments(run, scene)).unwrap_or_else(|| masks::causes(run, scene));
+            let own = unread.or_else(|| damaged::causes(run, scene)).unwrap_or_else(|| masks::causes(run, scene));
             causes.splice(0..0, own);
         }
     } else {
@@ -83,6 +87,14 @@ fn explain(run: &mut Run<'_>, scene: &Scene) -> Vec<Cause> {
     let mut seen = std::collections::HashSet::new();
     causes.retain(|cause| seen.insert((cause.code.clone(), cause.message.clone())));
     causes
+}
+
+/// Whether a predicted call reaches the client intact all the same.
+fn is_harmless(run: &Run<'_>, scene: &Scene, cause: &Cause) -> bool {
+    let lacks_reasoning_parser = run.target.flags.reasoning_parser_name().is_none() && cause.remedy.is_some();
+    let soils_only_text = Rule::ALL.iter().any(|rule| rule.code() == cause.code && rule.harm() == Harm::Text);
+    let is_predicted_call = scene.response.is_none() && !scene.reply.calls.is_empty();
+    is_predicted_call && (cause.code == masks::SPACING || (soils_only_text && !lacks_reasoning_parser))
 }
 
 /// Whether the model failed to call a declared tool in the parser's format, as it will if the request misled it.

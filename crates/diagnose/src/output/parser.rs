@@ -2,14 +2,11 @@
 
 use maskscope_analysis::lint::Fix;
 use maskscope_reply::{Blame, Harm, Mode, Rule, Strike};
-use maskscope_serving::Version;
 use serde_json::json;
 
 use super::scene::Scene;
-use super::{masks, work_back};
-use crate::cause::{TOKEN_IDS, ending, excerpt};
-use crate::remedy::Changing;
-use crate::run::{Run, Written};
+use crate::cause::{TOKEN_IDS, excerpt};
+use crate::run::Run;
 use crate::{Cause, Stage, Symptom, remedy};
 
 /// The rules that show in a saved reply, whatever the model wrote to trip them.
@@ -70,15 +67,15 @@ pub(super) fn stream_differences(run: &Run<'_>, scene: &Scene) -> Vec<Cause> {
         scene.response.is_none() && scene.parsed.as_ref().is_some_and(|it| it.whole.calls != it.streamed.calls);
     let in_stream =
         scene.strikes.iter().filter(|(strike, mode)| *mode == Mode::Streamed && strike.blame == Blame::Parser);
-    let mut strikes: Vec<_> = in_stream.clone().filter(|(strike, _)| counts(scene, strike)).collect();
-    // Calls that differ only in their spelling harm no one who parses them, but they do differ.
+    let mut strikes: Vec<_> = in_stream.filter(|(strike, _)| counts(scene, strike)).collect();
     if calls_differ && !strikes.iter().any(|(strike, _)| strike.harm == Harm::Call) {
-        strikes.extend(in_stream.filter(|(strike, _)| strike.harm == Harm::None).take(1));
+        // The whole reply may be the odd one. And calls that are only spelled differently do still differ.
+        let by_parser =
+            scene.strikes.iter().filter(|(strike, _)| strike.blame == Blame::Parser && strike.harm != Harm::Text);
+        strikes.extend(by_parser.take(1));
     }
-    // `damaged_arguments` has weighed these against the model's own doing.
-    strikes.retain(|(strike, _)| {
-        !scene.is_rebuilt || strike.harm != Harm::Call || scene.sign(Symptom::MalformedJson).is_none()
-    });
+    // `damaged` has weighed these against the model's own doing.
+    strikes.retain(|_| !scene.is_rebuilt || scene.sign(Symptom::MalformedJson).is_none());
     strikes.into_iter().map(|(strike, mode)| of_strike(run, scene, strike, *mode)).collect()
 }
 
@@ -135,15 +132,15 @@ fn fixes(run: &Run<'_>, scene: &Scene, rule: Rule, mode: Mode) -> Vec<Fix> {
             &format!("/chat_template_kwargs/{name}"),
             false,
         )
-        .changing()
+        .changing_meaning()
     });
     // Of the parsers for a marker, the one named like the tool parser is the likeliest.
     let mut parsers = run.target.reasoning_parsers();
     parsers.retain(|parser| parser.reasoning_in(&scene.text).is_some());
     parsers.sort_by_key(|parser| !run.parser_name().is_some_and(|name| name.starts_with(parser.name)));
     let parsers = parsers.into_iter().map(|parser| {
-        crate::remedy::settings(
-            &format!("Start the server with `--reasoning-parser {}`", parser.name),
+        Fix::settings(
+            format!("Start the server with `--reasoning-parser {}`", parser.name),
             [("/reasoning_parser", json!(parser.name))],
         )
     });
@@ -151,7 +148,7 @@ fn fixes(run: &Run<'_>, scene: &Scene, rule: Rule, mode: Mode) -> Vec<Fix> {
     thinking.into_iter().filter(|_| has_parser).chain(parsers).chain(remedy::without_reasoning_parser(run)).collect()
 }
 
-fn unstreamed(run: &Run<'_>) -> Option<Fix> {
+pub(super) fn unstreamed(run: &Run<'_>) -> Option<Fix> {
     let mut fix = remedy::set("Send `stream: false`", "/stream", false);
     // vLLM refuses these options without a stream.
     fix.edits.extend(
@@ -160,83 +157,4 @@ fn unstreamed(run: &Run<'_>) -> Option<Fix> {
             .map(|_| maskscope_case::Edit::Remove { pointer: "/stream_options".to_owned() }),
     );
     (run.request["stream"] == true).then_some(fix)
-}
-
-/// A real reply whose arguments are not JSON, which either the model or the parser may have broken.
-pub(super) fn damaged_arguments(run: &mut Run<'_>, scene: &Scene) -> Option<Vec<Cause>> {
-    let response = scene.response.as_ref()?;
-    let sign = scene.sign(Symptom::MalformedJson)?;
-    let call = &scene.reply.calls[sign.call?];
-    let is_reproduced = scene.parsed.as_ref().is_some_and(|parsed| work_back::gives(parsed, response));
-    let by_stream = scene
-        .strikes
-        .iter()
-        .any(|(strike, mode)| *mode == Mode::Streamed && strike.harm == Harm::Call && strike.blame == Blame::Parser);
-    if !scene.is_rebuilt {
-        let sound = scene.parsed.as_ref().is_some_and(|parsed| {
-            parsed.whole.calls.iter().all(|call| crate::examine::parse_arguments(&call.arguments).is_ok())
-                && !parsed.whole.calls.is_empty()
-        });
-        if by_stream && sound {
-            return Some(Vec::new());
-        }
-        (sound && !is_reproduced).then_some(())?;
-    }
-
-    let lost = work_back::closed(&call.arguments).map(|closed| closed[call.arguments.len()..].to_owned());
-    let (code, message) = match &lost {
-        Some(lost) if response.streamed => (
-            Rule::LastBraceLost.code(),
-            format!("The stream lost the `{lost}` that ends the arguments of `{}`.", call.name),
-        ),
-        _ => ("arguments-damaged", format!("The arguments of `{}` were broken after the model wrote them.", call.name)),
-    };
-    let literal = Written::text(work_back::write(run.decision(), &scene.reply.calls, false));
-    let is_masked = match run.decision().reasoning {
-        Some(_) => scene.refusal().is_some(),
-        None => run.trace(&literal).is_some_and(|trace| crate::run::is_masked(&trace, &literal)),
-    };
-    let proof = match () {
-        () if !scene.is_rebuilt => Some("The reply's token ids spell a sound call."),
-        () if run.decision().writes_elements() => Some("The model writes no JSON in this format: the parser makes it."),
-        () if is_masked => {
-            Some("The grammar cannot close a call with these arguments, so the model did not write them.")
-        }
-        () => None,
-    };
-    let latest = Version::LATEST;
-    let habit = match (&lost, is_reproduced && by_stream) {
-        (_, true) => Some(format!("vLLM {latest}'s parser does just this to a sound call, in a stream.")),
-        (Some(_), false) if response.streamed && scene.parsed.is_some() => Some(format!(
-            "vLLM {latest}'s parser keeps it. Older streaming parsers drop it when several tokens arrive at once."
-        )),
-        _ => None,
-    };
-    let fix = if response.streamed {
-        Rule::LastBraceLost.cure()
-    } else {
-        "Upgrade the server, and check any proxy between it and the client."
-    };
-    let meant: Vec<_> = scene.reply.calls.iter().map(|call| work_back::as_meant(run, call)).collect();
-    let before = run.decision().reasoning.map_or("", |gate| gate.end);
-    let meant = Written::text(format!("{before}{}", work_back::write(run.decision(), &meant, false)));
-    let mut delivers = remedy::delivers(if scene.is_rebuilt && !by_stream { &meant } else { &scene.written });
-    let remedy = remedy::first(run, unstreamed(run).filter(|_| response.streamed), |run| {
-        delivers(run).map(|sentence| sentence.replace("the same output", "the complete call"))
-    });
-    let parser = Cause::new(Stage::Parser, code, message, fix)
-        .because([format!("The client got `{}`.", ending(&call.arguments))])
-        .because(proof)
-        .because(habit)
-        .cured_by(remedy);
-    let parser = if scene.is_rebuilt { parser.unless(TOKEN_IDS) } else { parser };
-    if proof.is_some() {
-        return Some(vec![parser]);
-    }
-    let model = masks::of_sign(run, scene, sign).unless(TOKEN_IDS);
-    Some(match (lost.is_some() && response.streamed, is_reproduced && !by_stream) {
-        (false, true) => vec![model],
-        (false, false) if !by_stream => vec![model, parser],
-        _ => vec![parser, model],
-    })
 }

@@ -1,5 +1,6 @@
 //! Values that the model wrote as numbers, booleans or objects, and that reach the client as strings.
 
+use maskscope_analysis::lint::Fix;
 use maskscope_case::Edit;
 use maskscope_reply::Rule;
 use maskscope_schema::{References, pointer};
@@ -10,7 +11,6 @@ use super::scene::Scene;
 use super::work_back;
 use crate::cause::{TOKEN_IDS, excerpt, listed};
 use crate::examine::parse_arguments;
-use crate::remedy::Changing;
 use crate::run::Run;
 use crate::{Cause, Stage, Symptom, remedy};
 
@@ -65,8 +65,8 @@ pub(super) fn cause(run: &Run<'_>, scene: &Scene) -> Option<Cause> {
             edits.push(edit);
         }
     }
-    let fix = crate::remedy::edits(format!("Declare the `type` of {names}"), edits);
-    let fix = if places.iter().all(|place| place.is_declared) { fix } else { fix.changing() };
+    let fix = Fix::edits(format!("Declare the `type` of {names}"), edits);
+    let fix = if places.iter().all(|place| place.is_declared) { fix } else { fix.changing_meaning() };
     let mut delivers = remedy::delivers(&scene.written);
     let remedy = remedy::first(run, [fix], |after| {
         let calls = crate::run::calls_of(&after.parse(&scene.written)?.whole);

@@ -6,7 +6,6 @@ use maskscope_serving::{Route, ToolChoice, Written as Arguments};
 use super::masks;
 use super::scene::Scene;
 use crate::cause::{TOKEN_IDS, excerpt};
-use crate::remedy::Changing;
 use crate::run::Run;
 use crate::{Cause, Circumstances, Stage, Stray, Symptom, cure, parsers, remedy, request};
 
@@ -125,7 +124,7 @@ fn missing_opener(run: &mut Run<'_>, scene: &Scene) -> Option<Cause> {
         .because(
             is_read_now.then_some("vLLM 0.35's parser reads such a call all the same, so this server's may be older."),
         )
-        .cured_by(remedy::first(run, [required.changing()], remedy::masks(&scene.written)));
+        .cured_by(remedy::first(run, [required.changing_meaning()], remedy::masks(&scene.written)));
     let cause = masks::placed(Cause { span: Some(start..scene.text.len()), ..cause }, scene);
     // A parser may have taken the opener out of the content.
     Some(if scene.is_rebuilt && is_read_now { cause.unless(TOKEN_IDS) } else { cause })

@@ -6,6 +6,7 @@
 use maskscope_case::{Call, Output, Response};
 use maskscope_reply::Parsed;
 use maskscope_serving::{Decision, Parser, model_json};
+use maskscope_session::rebuild_calls;
 use serde_json::{Value, json};
 
 use super::retyped;
@@ -104,29 +105,16 @@ pub(super) fn spellings(run: &Run<'_>, calls: &[Call], is_cut_off: bool) -> Vec<
     by_template.into_iter().chain(by_gemma).chain(by_family).collect()
 }
 
-/// A call that was cut off is written up to where its arguments end.
+/// Arguments that break off are given their closing markup, unless the output was cut off there.
 pub(super) fn write(decision: &Decision, calls: &[Call], is_cut_off: bool) -> String {
-    let arguments = |call: &Call| {
-        let value =
-            parse_arguments(&call.arguments).ok().or_else(|| serde_json::from_str(&closed(&call.arguments)?).ok());
-        match value {
-            Some(value) if decision.writes_elements() || call.arguments.trim().is_empty() => {
-                decision.write_arguments(&value)
-            }
-            _ => call.arguments.clone(),
-        }
-    };
-    let arguments: Vec<_> = calls.iter().map(arguments).collect();
-    let pairs: Vec<_> = calls.iter().zip(&arguments).map(|(call, arguments)| (&*call.name, &**arguments)).collect();
-    let mut text = decision.write_calls(&pairs);
-    if let (Some(last), Some(written), true) = (calls.last(), arguments.last(), is_cut_off)
-        && parse_arguments(&last.arguments).is_err()
-        && let Some(start) = text.rfind(written.as_str())
-    {
-        let closer = decision.family.and_then(|family| written.rfind(family.argument_closer()?));
-        text.truncate(start + closer.map_or(written.len(), |end| written[..end].trim_end().len()));
+    let is_whole = |call: &Call| parse_arguments(&call.arguments).is_ok();
+    let arguments =
+        |call: &'_ Call| if call.arguments.trim().is_empty() { "{}".to_owned() } else { call.arguments.clone() };
+    let calls: Vec<_> = calls.iter().map(|call| Call { name: call.name.clone(), arguments: arguments(call) }).collect();
+    if is_cut_off || decision.writes_elements() || calls.iter().all(is_whole) {
+        return rebuild_calls(decision, &calls, is_cut_off);
     }
-    text
+    decision.write_calls(&calls.iter().map(|call| (&*call.name, &*call.arguments)).collect::<Vec<_>>())
 }
 
 /// Gemma's formats, in which a string is told from a number by its delimiters alone. They have no grammar.

@@ -81,8 +81,11 @@ impl<'a> Facts<'a> {
             }
             Stmt::ForLoop(each) => {
                 let item = if let Expr::Var(item) = &each.target { Some(item.id) } else { None };
-                let is_bare = matches!(each.iter, Expr::Var(_));
-                self.loops.extend(path(&each.iter).map(|over| Loop { item, over, is_bare, within }));
+                // The source was adapted to pass every loop's list through a function.
+                let Expr::Call(passed) = &each.iter else { return };
+                let [CallArg::Pos(list)] = &passed.args[..] else { return };
+                let is_bare = matches!(list, Expr::Var(_));
+                self.loops.extend(path(list).map(|over| Loop { item, over, is_bare, within }));
                 (Some(&each.iter), [&each.body, &each.else_body])
             }
             Stmt::Set(set) => {

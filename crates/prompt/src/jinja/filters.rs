@@ -1,7 +1,7 @@
 //! Transformers' `tojson`, and the filters and tests where minijinja's own differ from Jinja's.
 
 use minijinja::value::{Kwargs, Rest, ValueKind, ValueOrKwargs, from_args};
-use minijinja::{Environment, Error, ErrorKind, State, Value};
+use minijinja::{Environment, Error, ErrorKind, State, Value, tests};
 
 use super::python::{self, Style};
 
@@ -16,6 +16,8 @@ pub(super) fn add(environment: &mut Environment<'_>) {
         python::str(value).map(|text| text.trim_matches(is_trimmed).to_owned())
     });
     environment.add_test("iterable", |value: &Value| is_sequence(value) || value.kind() == ValueKind::Iterable);
+    environment.add_test("number", |value: &Value| tests::is_number(value) || python::is_exponent(value));
+    environment.add_test("float", |value: &Value| tests::is_float(value) || python::is_exponent(value));
     environment.add_test("sequence", is_sequence);
 }
 

@@ -50,6 +50,10 @@ impl Jinja {
             Err(Error::new(RAISED, python::str(&message)?))
         });
         environment.add_function("strftime_now", move |format: &str| date::strftime(format, now));
+        environment.add_function(source::ITERABLE, |value: Value| match value.is_none() {
+            true => Err(Error::new(ErrorKind::InvalidOperation, "it loops over `None`")),
+            false => Ok(value),
+        });
         filters::add(&mut environment);
         environment.add_template_owned(NAME, source.clone()).map_err(|error| failure(&error))?;
         Ok(Self { environment, source, spent: Cell::new(0) })

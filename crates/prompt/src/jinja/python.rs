@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 use std::sync::Arc;
 
-use minijinja::value::{Enumerator, Object, ValueKind};
+use minijinja::value::{Enumerator, Object, ObjectRepr, ValueKind};
 use minijinja::{Error, ErrorKind, Value};
 
 use crate::MAX_PROMPT_BYTES;
@@ -29,6 +29,25 @@ impl Object for Dict {
     }
 }
 
+/// A number that Python prints with an exponent. As a plain number, `~` would join it without one.
+pub(super) struct Exponent(String);
+
+impl Object for Exponent {
+    fn repr(self: &Arc<Self>) -> ObjectRepr {
+        ObjectRepr::Plain
+    }
+}
+
+impl fmt::Debug for Exponent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+pub(super) fn is_exponent(value: &Value) -> bool {
+    value.downcast_object_ref::<Exponent>().is_some()
+}
+
 /// Adds what the copy costs, in fuel, to `size`.
 pub(super) fn from_json(json: &serde_json::Value, size: &mut u64) -> Value {
     use serde_json::Value as Json;
@@ -36,7 +55,11 @@ pub(super) fn from_json(json: &serde_json::Value, size: &mut u64) -> Value {
     match json {
         Json::Null => ().into(),
         Json::Bool(flag) => (*flag).into(),
-        Json::Number(number) => number.as_i128().map_or_else(|| number.as_f64().into(), Value::from),
+        Json::Number(number) => match (number.as_i128(), number.as_f64().map(float)) {
+            (Some(integer), _) => integer.into(),
+            (None, Some(text)) if text.contains('e') => Value::from_object(Exponent(text)),
+            (None, _) => number.as_f64().into(),
+        },
         Json::String(text) => text.into(),
         Json::Array(items) => items.iter().map(|item| from_json(item, size)).collect(),
         Json::Object(members) => Value::from_object(Dict(Value::from_pairs(
@@ -92,6 +115,7 @@ impl Style {
             ValueKind::None | ValueKind::Bool | ValueKind::Number => write!(out, "{value}")?,
             ValueKind::String => self.string(out, value.as_str().unwrap_or_default())?,
             ValueKind::Seq | ValueKind::Iterable | ValueKind::Map => self.container(out, value, depth)?,
+            ValueKind::Plain if is_exponent(value) => write!(out, "{value}")?,
             kind if self.is_json => {
                 return Err(Error::new(ErrorKind::InvalidOperation, format!("`tojson` cannot print what is {kind}")));
             }
