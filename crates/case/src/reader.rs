@@ -69,6 +69,9 @@ impl Reader {
             {
                 return Err(fault);
             }
+            Err(_) if deployment::from_log(&log, &(0..log.len())).is_ok() => {
+                return Ok(Document::of_deployment(deployment::from_log(text, &(0..text.len()))?, &(0..text.len())));
+            }
             _ => return self.read(text),
         };
         if !log.is_empty() {
@@ -104,7 +107,7 @@ impl Reader {
         match syntax::parse_part(text, span) {
             Ok(root) if deployment::is_manifest(&root) => {
                 let found = deployment::from_documents(&[root], |_| None)?;
-                Ok(Document::of_deployment(found.ok_or_else(|| Fault::new(span.clone(), NO_SERVER))?, span))
+                manifest(found, text, span)
             }
             Ok(root) => Document::of_tree(root, self.route),
             // The value may be one of a program's variables, or have a command beneath it.
@@ -130,7 +133,7 @@ impl Reader {
         let parse = self.yaml_parser(span)?;
         let config = |text: &str| parse(text, &(0..text.len())).ok()?.pop();
         let found = deployment::from_documents(&parse(text, span)?, config)?;
-        Ok(Some(Document::of_deployment(found.ok_or_else(|| Fault::new(span.clone(), NO_SERVER))?, span)))
+        manifest(found, text, span).map(Some)
     }
 
     fn yaml_parser(self, span: &Span) -> Result<YamlParser, Fault> {
@@ -210,11 +213,15 @@ impl Reader {
                 self.yaml_parser(&config)?(text, &config)?.iter().for_each(|config| launch.add_config(config));
             }
         }
-        deployment::choose(launches, None)
+        Ok(deployment::choose(launches, None)?.map(|found| found.checked_against(&text[span.clone()])))
     }
 }
 
-const NO_SERVER: &str = "this starts no server that Maskscope knows: it has no vLLM or SGLang image, command or flags";
+fn manifest(found: Option<Deployment>, text: &str, span: &Span) -> Result<Document, Fault> {
+    let message = "this starts no server that Maskscope knows: it has no vLLM or SGLang image, command or flags";
+    let deployment = found.ok_or_else(|| Fault::new(span.clone(), message))?;
+    Ok(Document::of_deployment(deployment.checked_against(&text[span.clone()]), span))
+}
 
 /// The JSON value that starts a line of its own among commands. It reaches to the next command that we know.
 fn value_among(text: &str, commands: &[Command], span: &Span) -> Option<Span> {
@@ -222,7 +229,11 @@ fn value_among(text: &str, commands: &[Command], span: &Span) -> Option<Span> {
     let first = commands.iter().position(|command| {
         let line = text[start_of(command)..span.end].lines().next().unwrap_or_default();
         let value = syntax::assigned(line).unwrap_or(line);
-        value.starts_with(['{', '[']) && !value.starts_with("[ -") && !value.starts_with("[[ ")
+        // A shell's test and a systemd unit's heading start with a bracket too.
+        let is_list = value
+            .strip_prefix('[')
+            .is_some_and(|rest| rest.trim_start().chars().next().is_none_or(|c| "{]#/".contains(c)));
+        value.starts_with('{') || is_list
     })?;
     let starts_line = |command: &&Command| {
         text[..start_of(command)].ends_with('\n')

@@ -67,7 +67,7 @@ fn builds_no(what: &str, session: &Session) -> String {
 }
 
 fn print_constraints(cases: &CaseArgs) -> Result<Status> {
-    let (mut out, mut worst) = (io::stdout().lock(), Status::Fine);
+    let (mut out, mut worst) = (terminal::stdout(), Status::Fine);
     for document in cases.read()?.cases {
         let built = document.map_err(anyhow::Error::from).and_then(|document| constraint(document.case()));
         let (status, line) = built.unwrap_or_else(|error| (Status::Unusable, json!({"error": format!("{error:#}")})));

@@ -11,11 +11,24 @@ use rustc_hash::FxHashMap;
 
 use crate::{Diagnosis, Explainer};
 
+/// Reading a state takes time in proportion to its stack, and each level of a nested output is a new state. So that
+/// the whole stays linear, a stack deeper than this is paid for, and each step earns this much.
+const PIECES_PER_STEP: usize = 256;
+
+/// What may be spent ahead of that. It covers any nesting that a JSON parser would read.
+const PIECES_AHEAD: usize = 2_000_000;
+
+#[derive(Default)]
+struct Readers {
+    known: FxHashMap<(State, u8), Option<Origin>>,
+    spent: usize,
+}
+
 impl Explainer<'_> {
     /// For each token up to the first masked one, the piece of the grammar that reads it.
     pub fn origins(&mut self, tokens: &[TokenId]) -> Result<Vec<Option<Origin>>, Error> {
         let followed = self.session.cursor.follow(tokens)?;
-        let (mut readers, mut triggers) = (FxHashMap::default(), FxHashMap::default());
+        let (mut readers, mut triggers) = (Readers::default(), FxHashMap::default());
         let mut origins: Vec<Option<Origin>> = Vec::with_capacity(followed);
         for step in 0..followed {
             origins.push(self.reader_of(step, &mut readers));
@@ -32,7 +45,7 @@ impl Explainer<'_> {
         Ok(origins)
     }
 
-    fn reader_of(&mut self, step: usize, known: &mut FxHashMap<(State, u8), Option<Origin>>) -> Option<Origin> {
+    fn reader_of(&mut self, step: usize, readers: &mut Readers) -> Option<Origin> {
         let named = |label: &str| Some(Origin::new(None, label));
         match (self.session.cursor.point_at(step), self.session.cursor.point_at(step + 1)) {
             (_, Point::Stopped) => return named("stop token"),
@@ -44,8 +57,17 @@ impl Explainer<'_> {
         let telling = bytes.iter().rposition(u8::is_ascii_alphanumeric).unwrap_or(bytes.len().checked_sub(1)?);
         let state = self.session.cursor.state_at_byte(self.session.cursor.offset_at(step) + telling)?;
         let (source, automaton) = (self.session.source.as_ref()?, self.session.cursor.matcher()?.automaton());
-        let read = || shared_origin(&source.takers(automaton, state, bytes[telling]));
-        known.entry((state, bytes[telling])).or_insert_with(read).clone()
+        if let Some(known) = readers.known.get(&(state, bytes[telling])) {
+            return known.clone();
+        }
+        if readers.spent > PIECES_AHEAD + step * PIECES_PER_STEP {
+            return None;
+        }
+        let takers = source.takers(automaton, state, bytes[telling]);
+        if takers.iter().any(|thread| thread.next.stack.len() > PIECES_PER_STEP) {
+            readers.spent += automaton.expected(state).iter().map(|next| next.stack.len()).sum::<usize>();
+        }
+        readers.known.entry((state, bytes[telling])).or_insert(shared_origin(&takers)).clone()
     }
 
     /// The trigger that `state` is behind, and the part of the format that it begins.

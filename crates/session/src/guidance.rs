@@ -52,6 +52,13 @@ pub trait GuidanceMasks {
     /// word `i / 32`. Successive prefixes usually extend each other, so keep the progress made.
     fn fill_mask(&mut self, prefix: &[TokenId], words: &mut [u32]) -> Result<(), String>;
 
+    /// As [`GuidanceMasks::fill_mask`], where the first `kept` tokens are as in the last call of this method. An
+    /// engine that trusts this need not compare them again, which over a long output takes quadratic time.
+    fn fill_next_mask(&mut self, prefix: &[TokenId], kept: usize, words: &mut [u32]) -> Result<(), String> {
+        let _ = kept;
+        self.fill_mask(prefix, words)
+    }
+
     /// The offset of the first refused byte in a token that is masked after `prefix`.
     fn refused_byte(&mut self, prefix: &[TokenId], token: TokenId) -> usize;
 }

@@ -9,6 +9,8 @@ use crate::{Error, Session, Trace, Verdict, text};
 const REBUILT: &str = "This text is rebuilt from a parsed response, so it may differ from what the model wrote. \
                        Send `return_token_ids: true` to get the exact tokens.";
 
+const THINK: &str = "<think>";
+
 /// What an editor or a shell adds to a saved text, each with the way to take it out.
 type Cleaning = fn(&str) -> String;
 const SAVING_MARKS: [(&str, Cleaning); 3] = [
@@ -94,16 +96,28 @@ impl Session {
     fn rebuild(&self, reply: &Reply, is_cut_off: bool) -> String {
         let decision = self.traced();
         let has_answer = !reply.content.is_empty() || !reply.calls.is_empty();
-        // Whatever a reasoning parser gives as content or as a call came after reasoning's end.
-        let reasoning =
-            self.cursor.reasoning.map(|end| format!("{}{}", reply.reasoning, if has_answer { end.closer } else { "" }));
+        // A stream sends the whitespace between two calls as content.
+        let content = if reply.calls.len() > 1 && reply.content.trim().is_empty() { "" } else { &reply.content };
+        let (reasoning, content) = match (self.cursor.reasoning, content.strip_prefix(THINK)) {
+            (None, _) => (String::new(), content),
+            // Some parsers leave reasoning in the content, behind an opener of their own.
+            (Some(end), Some(kept)) if reply.reasoning.is_empty() => {
+                let (reasoning, content) = kept.split_once(end.closer).unwrap_or((kept, ""));
+                (
+                    format!("{reasoning}{}", if reply.calls.is_empty() && reasoning == kept { "" } else { end.closer }),
+                    content,
+                )
+            }
+            // Whatever else they give as content or as a call came after reasoning's end.
+            (Some(end), _) => (format!("{}{}", reply.reasoning, if has_answer { end.closer } else { "" }), content),
+        };
         let answer = match reply.calls.is_empty() {
-            true => decision.write_answer(&reply.content),
+            true => decision.write_answer(content),
             // With channels, content is a message of its own, which the reply does not place.
             false if !decision.write_answer("").is_empty() => rebuild_calls(decision, &reply.calls, is_cut_off),
-            false => reply.content.clone() + &rebuild_calls(decision, &reply.calls, is_cut_off),
+            false => content.to_owned() + &rebuild_calls(decision, &reply.calls, is_cut_off),
         };
-        reasoning.unwrap_or_default() + &answer
+        reasoning + &answer
     }
 
     /// Traces the text byte for byte, and names what saving it may have added, if that is what fails.

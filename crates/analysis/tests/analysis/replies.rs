@@ -128,6 +128,20 @@ fn a_call_after_hidden_reasoning_still_meets_the_grammar() {
 }
 
 #[test]
+fn content_that_is_reasoning_or_a_separator_is_not_put_before_the_grammar() {
+    let function = json!({"function": {"name": "tune", "arguments": "{\"hz\": 4}"}});
+    for (parser, reasoning_parser, content) in
+        [("minimax_m2", Some("minimax_m2_append_think"), "<think>Up a tone."), ("qwen3_coder", None, "\n")]
+    {
+        let server = json!({"tool_call_parser": parser, "reasoning_parser": reasoning_parser});
+        let mut session =
+            Session::new(&request(json!({"hz": {"type": "integer"}})), &server, &Tokenizer::bytes()).unwrap();
+        let seen = response(json!({"content": content, "tool_calls": [function, function]}), "tool_calls", 9);
+        assert_eq!(session.trace_observation(&seen).unwrap().verdict, Some(Verdict::Accepted), "{parser}");
+    }
+}
+
+#[test]
 fn digits_are_a_string_where_no_number_is_declared() {
     let nullable = [json!({"type": ["string", "null"]}), json!({"anyOf": [{"type": "string"}, {"type": "null"}]})];
     for schema in nullable {

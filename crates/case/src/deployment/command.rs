@@ -1,5 +1,7 @@
 //! Command lines that start a server, through any `docker run` or `bash -c`, and the way back to one.
 
+use std::rc::Rc;
+
 use serde_json::Value;
 
 use super::launch::{Arg, Launch};
@@ -21,7 +23,12 @@ const PREFIXES: &str = "$ % sudo time exec nohup env uv uvx run python python3 -
 /// Each server that the commands start.
 pub(crate) fn launches(commands: &[Command]) -> Vec<Launch> {
     let mut around = Launch::default();
-    lines(commands, None).iter().flat_map(|words| scan(words, &mut around, 0)).collect()
+    let mut found: Vec<_> = lines(commands, None).iter().flat_map(|words| scan(words, &mut around, 0)).collect();
+    let entry_point = std::mem::take(&mut around.entry_point);
+    if !entry_point.is_empty() {
+        found.extend(started(&entry_point, around, true, 0));
+    }
+    found
 }
 
 /// Each server that a container starts, given its command and arguments.
@@ -53,9 +60,29 @@ pub(super) fn script(word: &Arg) -> Vec<Vec<Arg>> {
 /// Reads one command. `around` holds what earlier and enclosing commands have set.
 fn scan(words: &[Arg], around: &mut Launch, depth: usize) -> Vec<Launch> {
     let words = expanded(words, around);
+    if let [instruction, rest @ ..] = &words[..]
+        && let Some(found) = dockerfile_line(&instruction.text, rest, around)
+    {
+        return found;
+    }
     let mut launch = around.clone();
     let image = image(&words).inspect(|&index| launch.set_image(&words[index].text));
     started(&words[image.map_or(0, |index| index + 1)..], launch, image.is_some(), depth)
+}
+
+/// `None` for any other line than those of a Dockerfile that bear on the server.
+fn dockerfile_line(instruction: &str, words: &[Arg], around: &mut Launch) -> Option<Vec<Launch>> {
+    match instruction {
+        "FROM" => around.set_image(&words.iter().find(|word| !word.text.starts_with("--"))?.text),
+        "ENTRYPOINT" | "CMD" => {
+            // The lexer has taken the quotes off the items of a JSON array.
+            let items =
+                words.iter().map(|word| Arg { text: word.text.trim_matches(['[', ']', ',']).into(), ..word.clone() });
+            Rc::make_mut(&mut around.entry_point).extend(items.filter(|item| !item.text.is_empty()));
+        }
+        _ => return None,
+    }
+    Some(Vec::new())
 }
 
 fn started(words: &[Arg], mut launch: Launch, is_container: bool, depth: usize) -> Vec<Launch> {
@@ -113,7 +140,9 @@ fn expanded(words: &[Arg], around: &mut Launch) -> Vec<Arg> {
     for word in words {
         let arg = Arg { text: around.expand(&word.text), span: word.span.clone() };
         let text = &arg.text;
-        around.assign(["--env=", "-e"].iter().find_map(|option| text.strip_prefix(option)).unwrap_or(text));
+        around.assign(
+            ["--env=", "-e", "Environment="].iter().find_map(|option| text.strip_prefix(option)).unwrap_or(text),
+        );
         let pinned = text.split_once("==").or(text.split_once('@'));
         if let Some((_, version)) =
             pinned.filter(|(name, _)| ["vllm", "sglang"].contains(&name.split('[').next().unwrap_or(name)))

@@ -38,6 +38,8 @@ pub(crate) struct Launch {
     pub(super) flags: Vec<Flag>,
     /// Shared, since each command of a script starts from those before it.
     pub(super) variables: Rc<HashMap<String, Rc<str>>>,
+    /// A Dockerfile's `ENTRYPOINT` and `CMD`, as far as they have been read.
+    pub(super) entry_point: Rc<Vec<Arg>>,
     /// Whether there may be flags that we cannot see, so that a missing one says nothing.
     pub(super) is_partial: bool,
     pub(super) notes: Vec<String>,
@@ -104,6 +106,8 @@ impl Launch {
 
     /// Fills in `$NAME`, `${NAME}`, `${NAME:-default}` and Kubernetes' `$(NAME)`, where the text itself says how.
     pub(super) fn expand(&self, word: &str) -> String {
+        // Compose doubles the `$` of a variable that the container's shell is to fill in.
+        let word = word.replace("$$", "$");
         let mut parts = word.split('$');
         let mut expanded = parts.next().unwrap_or_default().to_owned();
         for part in parts {

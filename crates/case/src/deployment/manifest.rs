@@ -52,8 +52,9 @@ pub(crate) fn from_documents(
             source = "a --config file";
             continue;
         }
-        let alone = (servers.is_empty() && root.text_of("kind") != Some("ConfigMap")).then_some(root);
-        launches.extend(servers.into_iter().chain(alone).flat_map(read_server));
+        let listed: Vec<_> = servers.into_iter().flat_map(read_server).collect();
+        let is_alone = listed.is_empty() && !root.has("services") && root.text_of("kind") != Some("ConfigMap");
+        launches.extend(if is_alone { read_server(root) } else { listed });
     }
     for launch in &mut launches {
         let path = launch.flags.iter().find(|flag| flag.name == "config").and_then(|flag| flag.value.as_str());

@@ -26,6 +26,30 @@ pub(crate) struct Deployment {
     pub(crate) notes: Vec<String>,
 }
 
+/// What a deployment can hardly mention without meaning it, with the field of `server` that it sets.
+const MENTIONS: [(&str, &str); 4] = [
+    ("tool-call-parser", "tool_call_parser"),
+    ("tool-strict-level", "tool_strict_level"),
+    ("reasoning-parser", "reasoning_parser"),
+    ("enforce-strict-tool-calling", "enforce_strict_tool_calling"),
+];
+
+impl Deployment {
+    /// Notes each setting that `text` mentions in a way that was not understood.
+    pub(crate) fn checked_against(mut self, text: &str) -> Self {
+        let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
+        let text = lines.collect::<Vec<_>>().join(" ").to_ascii_lowercase().replace('_', "-");
+        let is_set = |field: &str| self.server.get(field).is_some() || self.server.get("other").is_some();
+        let missed = MENTIONS.iter().filter(|(mention, field)| text.contains(mention) && !is_set(field));
+        let note = |(mention, _): &(&str, _)| {
+            format!("`{mention}` is mentioned, but was not read as a setting of this server.")
+        };
+        let notes: Vec<_> = missed.map(note).collect();
+        self.notes.extend(notes);
+        self
+    }
+}
+
 /// Of several servers, takes the last that is set up for tools, or else the last.
 pub(crate) fn choose(launches: Vec<Launch>, source: Option<&str>) -> Result<Option<Deployment>, Fault> {
     let count = launches.len();

@@ -27,7 +27,7 @@ pub(super) enum Program {
 impl Program {
     /// The modelled server that `word` starts, where `before` is the word before it.
     pub(super) fn started_by(before: &str, word: &str) -> Option<Self> {
-        let tool = file_name(before).split(['@', '=']).next().unwrap_or_default();
+        let tool = file_name(before.trim_start_matches("ExecStart=")).split(['@', '=']).next().unwrap_or_default();
         match (tool, word) {
             ("vllm", "serve") => Some(Self::Vllm),
             ("sglang", "serve") | (_, "sglang.launch_server") => Some(Self::Sglang),

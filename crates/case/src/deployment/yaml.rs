@@ -20,20 +20,23 @@ pub(crate) fn is_yaml_line(line: &str) -> bool {
     let line = line.trim().trim_start_matches("- ");
     let is_key = |key: &str| !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
     line == "---"
-        || line.split_once(':').is_some_and(|(key, value)| is_key(key) && (value.is_empty() || value.starts_with(' ')))
+        || line
+            .split_once(':')
+            .is_some_and(|(key, value)| is_key(key) && (value.is_empty() || value.starts_with(char::is_whitespace)))
 }
 
 /// One tree for each document in `span`. A node's span is the line that it starts on.
 pub(crate) fn parse(text: &str, span: &Span) -> Result<Vec<Node>, Fault> {
     // The span starts at the first word, and YAML needs that line's indentation too.
-    let start = text[..span.start].trim_end_matches(' ').len();
+    let start = text[..span.start].trim_end_matches([' ', '\u{a0}']).len();
     let source = &text[start..span.end];
     let lines: Vec<_> = source.lines().map(|line| syntax::span_in(text, line.trim())).collect();
     let line = |number: usize| lines.get(number.saturating_sub(1)).cloned().unwrap_or(span.end..span.end);
     let (mut documents, mut anchors, mut copies) = (Vec::new(), HashMap::<usize, Node>::new(), 0);
     // Each open collection, with its anchor. A mapping's keys and values alternate.
     let mut open: Vec<(Span, usize, Vec<Node>)> = Vec::new();
-    for event in Parser::new_from_str(source) {
+    // A web page's no-break spaces would silently join a key and its value.
+    for event in Parser::new_from_str(&source.replace('\u{a0}', " ")) {
         let (event, place) = event.map_err(|error| {
             let span = line(error.marker().line());
             let help = if source.contains("{{") { "; for a Helm chart, paste what `helm template` prints" } else { "" };

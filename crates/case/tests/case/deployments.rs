@@ -18,7 +18,7 @@ fn notes(text: &str) -> String {
 }
 
 /// Each starts `acme/luthier` on vLLM 0.31 with the `kimi_k2` parser.
-const SPELLINGS: [&str; 22] = [
+const SPELLINGS: [&str; 27] = [
     "services:\n  db:\n    image: postgres:17\n  llm:\n    image: vllm/vllm-openai:v0.31.2\n    command:\n      - acme/luthier\n      - --enable-auto-tool-choice\n      - --tool-call-parser=kimi_k2\n",
     "services:\n  llm:\n    image: vllm/vllm-tpu:v0.31.0\n    command: >\n      --model acme/luthier --enable-auto-tool-choice\n      --tool-call-parser ${PARSER:-kimi_k2}\n    healthcheck:\n      test: [CMD, curl, localhost]\n",
     "x-base: &base\n  image: \"vllm/vllm-openai:v0.31.0-cu129\"\nservices:\n  llm:\n    <<: *base\n    entrypoint: [/bin/bash, -c]\n    command:\n      - |\n        pip install pillow\n        exec vllm serve acme/luthier \\\n          --enable-auto-tool-choice --tool-call-parser kimi_k2\n",
@@ -40,6 +40,11 @@ const SPELLINGS: [&str; 22] = [
     "(APIServer pid=1) INFO 02-03 04:05:06 [a.py:1] vLLM API server version 0.31.1.dev3+gabc\n(APIServer pid=1) INFO 02-03 04:05:06 [a.py:2] non-default args: {'model_tag': 'acme/luthier', 'enable_auto_tool_choice': True, 'tool_call_parser': 'kimi_k2'}\n(APIServer pid=1) INFO 02-03 04:05:07 [a.py:3] it's up",
     "llm-1 | INFO 02-03 04:05:06 [a.py:1]  ▄▄ ▄█ █  version 0.31.0\nllm-1 | INFO 02-03 04:05:06 [a.py:1]   █▄█▀ █  model   acme/luthier\nllm-1 | INFO 02-03 04:05:06 [a.py:2] non-default args: {'enable_auto_tool_choice': True, 'tool_call_parser': 'kimi_k2', 'compilation_config': {'mode': <Mode.NONE: 0>}}",
     "INFO 02-03 04:05:06 [a.py:1] args: Namespace(model='acme/luthier', enable_auto_tool_choice=True, tool_call_parser='kimi_k2', tool_parser_plugin='', chat_template=None, run=<function run at 0x7f>)\nINFO 02-03 04:05:09 [core.py:1] Initializing a V1 LLM engine (v0.31.0) with config: model='acme/luthier', dtype=torch.bfloat16",
+    "FROM vllm/vllm-openai:v0.31.0\nRUN pip install pillow\nENTRYPOINT [\"vllm\", \"serve\"]\nCMD [\"acme/luthier\", \"--enable-auto-tool-choice\", \\\n  \"--tool-call-parser\", \"kimi_k2\"]",
+    "[Service]\nEnvironment=\"P=kimi_k2\"\nExecStartPre=pip install vllm==0.31.0\nExecStart=vllm serve acme/luthier --enable-auto-tool-choice --tool-call-parser ${P}\n\n[Install]",
+    "image:\u{a0}vllm/vllm-openai:v0.31.0\nenvironment:\n\u{a0}\u{a0}P: kimi_k2\ncommand:\u{a0}acme/luthier --enable-auto-tool-choice --tool-call-parser $$P",
+    "image: vllm/vllm-openai:v0.31.0\nargs: [acme/luthier, --enable-auto-tool-choice, --tool-call-parser, kimi_k2]\nsidecar:\n  containers: [{name: agent}]",
+    "Pulling image\nDone, it's here\nStarting\nINFO 02-03 04:05:06 [a.py:1] vLLM server version 0.31.0, serving model acme/luthier\nINFO 02-03 04:05:06 [a.py:2] non-default args: {'enable_auto_tool_choice': True, 'tool_call_parser': 'kimi_k2'}",
     "Here's my setup:\n```yaml\nimage: vllm/vllm-openai:v0.31.0\nargs: [acme/luthier, --enable-auto-tool-choice, --tool-call-parser, kimi_k2]\n```\n",
 ];
 
@@ -133,6 +138,7 @@ fn another_server_is_named() {
 fn what_is_left_out_or_assumed_is_said() {
     for (text, said) in [
         ("vllm serve m --port 1 --logits-processors x --tool-cal-parser y", "--logits-processors, --tool-cal-parser."),
+        ("image: vllm/vllm-openai:v0.31.0\noptions: --tool-call-parser hermes", "`tool-call-parser` is mentioned"),
         ("vllm serve m $EXTRA", "`$EXTRA` is not set here"),
         ("docker run nvcr.io/nvidia/vllm:26.01-py3 vllm serve m", "names no release"),
         ("docker run vllm/vllm-openai:v0.31.0 bash /start.sh", "flags are unknown"),

@@ -54,7 +54,7 @@ fn parse_case(args: &Args, case: &Case, tokenizers: &mut Tokenizers) -> Result<V
         let tokens = match &observation.output {
             Output::Text(text) => vocabulary.encode(text)?,
             Output::TokenIds(ids) => ids.iter().copied().map(TokenId).collect(),
-            reply @ Output::Reply(_) => args.case.session(case, tokenizers)?.trace_output(reply)?.token_ids,
+            Output::Reply(_) => args.case.session(case, tokenizers)?.trace_observation(observation)?.token_ids,
         };
         let generation = Generation::new(tokens).in_chunks(&observation.chunks);
         Ok(handler.parse(&generation.cut_off(observation.is_cut_off(&case.request)))?)

@@ -128,11 +128,12 @@ fn json_names_each_case_and_called_tool() {
 #[test]
 fn a_closed_pipe_keeps_the_exit_status() {
     let sandbox = sandbox("auto");
-    let failing: [&[&str]; 4] = [
+    let failing: [&[&str]; 5] = [
         &["trace", "case.json"],
         &["trace", "case.json", "--json"],
-        &["lint", "request.json"],
-        &["lint", "request.json", "--json"],
+        &["lint", "case.json", "--tool-call-parser", "unknown"],
+        &["lint", "case.json", "--tool-call-parser", "unknown", "--json"],
+        &["export", "request.json", "--format", "constraint"],
     ];
     let passing = ["graph", "sample", "export", "opinion", "link"].map(|command| vec![command, "case.json"]);
     for (arguments, status) in failing.map(|it| (it.to_vec(), 1)).into_iter().chain(passing.map(|it| (it, 0))) {
@@ -140,5 +141,22 @@ fn a_closed_pipe_keeps_the_exit_status() {
         drop(reader);
         let ended = sandbox.command(&arguments).stdout(writer).stderr(Stdio::null()).status().unwrap();
         assert_eq!(ended.code(), Some(status), "{arguments:?}");
+    }
+}
+
+#[test]
+fn the_parser_reads_a_rebuilt_text_back_as_the_reply() {
+    let sandbox = sandbox("auto");
+    let arguments = json!({"location": "São \"Tomé\"\n<b>", "unit": "kelvin"});
+    let call = json!({"name": "get_weather", "arguments": arguments.to_string()});
+    let mut case = weather_case(&[]);
+    case["outputs"] = json!([{"reply": {"calls": [call, call]}}]);
+    sandbox.write("case.json", case.to_string());
+    for parser in ["hermes", "qwen3_coder", "glm47", "kimi_k2", "deepseek_v31", "deepseek_v32", "minimax_m2"] {
+        let parsed =
+            sandbox.run(&["parse", "case.json", "--json", "--tool-call-parser", parser]).json_lines().remove(0);
+        let calls = parsed["outputs"][0]["whole"]["calls"].as_array().unwrap();
+        let read = |call: &Value| serde_json::from_str::<Value>(call["arguments"].as_str().unwrap()).unwrap();
+        assert_eq!(calls.iter().map(read).collect::<Value>(), json!([arguments, arguments]), "{parser}");
     }
 }
