@@ -59,6 +59,8 @@ struct Report<'a> {
     name: Option<&'a str>,
     /// Where the case starts in its file.
     line: usize,
+    /// The server and release whose rules decided.
+    server: String,
     #[serde(flatten)]
     overview: &'a Overview,
     outputs: &'a [Trace],
@@ -81,7 +83,13 @@ pub(crate) fn run(args: &Args) -> Result<Status> {
                     let (name, line) = (document.case().name.as_deref(), document.position(0).line);
                     terminal::json_line(
                         &mut out,
-                        &Report { name, line, overview: session.overview(), outputs: &traces },
+                        &Report {
+                            name,
+                            line,
+                            server: session.target().title(),
+                            overview: session.overview(),
+                            outputs: &traces,
+                        },
                     )?;
                 } else {
                     readable::Printer { out: &mut out, args, name: &input.name, document }

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use indicatif::HumanCount;
 use maskscope_analysis::{Explanation, Gate, Overview, Session, TokenId, TokenQuery, Trace, Verdict};
 use maskscope_case::Document;
-use maskscope_serving::ServerKind;
+use maskscope_serving::Target;
 
 use super::{Args, named_token};
 use crate::excerpt::{self, Excerpt};
@@ -43,7 +43,7 @@ pub(crate) fn verdicts(trace: &Trace) -> String {
 
 impl<W: Write> Printer<'_, W> {
     pub(super) fn case(&mut self, session: &mut Session, traces: &[Trace]) -> Result<()> {
-        self.overview(session.overview(), &session.target().server)?;
+        self.overview(session.overview(), session.target())?;
         for (trace, number) in traces.iter().zip(1..) {
             writeln!(self.out)?;
             self.output(session, trace, &format!("output {number}"))?;
@@ -56,10 +56,12 @@ impl<W: Write> Printer<'_, W> {
         Ok(())
     }
 
-    fn overview(&mut self, overview: &Overview, server: &ServerKind) -> Result<()> {
+    fn overview(&mut self, overview: &Overview, target: &Target) -> Result<()> {
         let case = self.document.case();
+        let server = Some(target.title()).filter(|title| *title != Target::default().title());
+        let server = server.map(|title| format!("; {title}")).unwrap_or_default();
         let read = format!(
-            "{}: {}; tokenizer {} ({} tokens); backend {}",
+            "{}: {}; tokenizer {} ({} tokens); backend {}{server}",
             case.name.as_deref().unwrap_or(self.name),
             self.document.recognized(),
             self.args.case.tokenizer_name(case),
@@ -67,7 +69,7 @@ impl<W: Write> Printer<'_, W> {
             overview.backend.name(),
         );
         // The error follows in full, beside its place.
-        let refusal = format!("{server} refuses this request.");
+        let refusal = format!("{} refuses this request.", target.server);
         let summary = if overview.error.is_some() { &refusal } else { &overview.summary };
         writeln!(self.out, "{DIM}{}{DIM:#}\n{BOLD}{}{BOLD:#}", escape(&read), escape(summary))?;
         for reason in &overview.reasons {

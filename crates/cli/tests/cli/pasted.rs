@@ -77,7 +77,7 @@ fn a_server_with_rules_of_its_own_is_not_said_to_refuse() {
     let launched =
         traced(&sandbox, &["request.json", "--serve", "sglang serve --model-path m --tool-call-parser qwen"]);
     assert_eq!(launched, traced(&sandbox, &["request.json", "--sglang", "1.0", "--tool-call-parser", "qwen"]));
-    assert!(launched.to_string().contains("SGLang"), "{launched}");
+    assert_eq!(launched["server"], "SGLang 1.0");
 }
 
 #[test]
