@@ -5,8 +5,11 @@ import argparse
 import collections
 import gzip
 import json
+import multiprocessing
+import os
 import random
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -31,7 +34,8 @@ def shrink(source: Path, folder: Path, size: int) -> None:
 def cases(options: argparse.Namespace) -> list[Json]:
     """Each schema, with the first of its instances as an output."""
     with (gzip.open if options.schemas.suffix == ".gz" else open)(options.schemas, "rt") as lines:
-        entries = random.Random(options.seed).sample([json.loads(line) for line in lines], options.sample)
+        entries = [json.loads(line) for line in lines]
+    random.Random(options.seed).shuffle(entries)
     return [
         {
             "name": entry["name"],
@@ -41,6 +45,27 @@ def cases(options: argparse.Namespace) -> list[Json]:
         }
         for entry in entries
     ]
+
+
+def ask(server: Server, case: Json, seconds: float) -> Json | None:
+    """vLLM's answer, unless it takes more processor time. Outlines cannot be interrupted, so a child process asks."""
+    results, sender = multiprocessing.Pipe(duplex=False)
+
+    def work() -> None:
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+        sender.send(server.answer(case))
+
+    child = multiprocessing.get_context("fork").Process(target=work)
+    child.start()
+    sender.close()
+    try:
+        answer: Json | None = results.recv()
+    except EOFError:
+        answer = None
+    child.join()
+    if (child.exitcode or 0) > 0:
+        raise RuntimeError(f"the check itself failed on {case['name']}")
+    return answer
 
 
 def difference(answer: Json, ours: Json) -> str | None:
@@ -58,21 +83,27 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--bin", required=True, help="the maskscope command")
     parser.add_argument("--tokenizer", type=Path, required=True, help="a folder whose added tokens come first")
     parser.add_argument("--tokens", type=int, default=800, help="how many of its tokens to keep")
-    parser.add_argument("--sample", type=int, default=200, help="how many schemas to draw")
+    parser.add_argument("--sample", type=int, default=200, help="how many schemas to compare")
+    parser.add_argument("--seconds", type=float, default=1, help="how long vLLM may work on one")
     parser.add_argument("--seed", type=int, default=0)
     return parser.parse_args()
 
 
 def main() -> int:
     options, counts, answers = parse(), collections.Counter[str](), []
+    os.environ |= {"VLLM_REGEX_COMPILATION_TIMEOUT_S": "0", "TOKENIZERS_PARALLELISM": "false"}
     with tempfile.TemporaryDirectory() as folder:
         shrink(options.tokenizer, Path(folder), options.tokens)
         server = Server(folder, options.tokens, walk_tokens=30)
+        # A first answer prepares the vocabulary for every child.
+        server.answer({"name": "", "request": {"structured_outputs": {"regex": "a"}}, "server": dict(SERVER)})
         for case in cases(options):
-            try:
-                answers.append(server.answer(case))
-            except ValueError:
-                counts["timed out in vLLM"] += 1
+            if answer := ask(server, case, options.seconds):
+                answers.append(answer)
+            else:
+                counts["too slow in vLLM"] += 1
+            if len(answers) == options.sample:
+                break
         lines = "".join(json.dumps(answer) + "\n" for answer in answers)
         command = [options.bin, "trace", "-", "--json", "--tokenizer", folder]
         traces = subprocess.run(command, input=lines, stdout=subprocess.PIPE, text=True, check=False).stdout

@@ -19,7 +19,8 @@ pub struct Caveat {
     /// The releases whose masks are as `message` says; those of the others are not. `None` where the masks here are
     /// not modelled.
     pub dialects: Option<RangeInclusive<Dialect>>,
-    /// One sentence.
+    /// Whether it touches only characters that a model hardly ever writes, such as spaces past ASCII.
+    pub is_minor: bool,
     pub message: String,
 }
 
@@ -63,7 +64,8 @@ impl Grammar {
             }
         };
         let dialects = if let Hazard::Quirk(quirk) = hazard { Some(quirk.dialects()) } else { None };
-        Caveat { pointer, dialects, message }
+        let is_minor = matches!(hazard, Hazard::Quirk(quirk) if quirk.is_minor());
+        Caveat { pointer, dialects, is_minor, message }
     }
 
     /// The hazards that lie in classes, each at the nearest place around it.

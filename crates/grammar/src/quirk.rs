@@ -66,6 +66,13 @@ quirks! {
     NoLarkFormat V0_2_3..=V0_2_8 "`syntax` is ignored, so the grammar is read as EBNF";
 }
 
+impl Quirk {
+    /// Whether it touches only characters that a model hardly ever writes.
+    pub(crate) fn is_minor(self) -> bool {
+        matches!(self, Quirk::AsciiSpace | Quirk::UnescapedFormats)
+    }
+}
+
 impl Dialect {
     pub(crate) fn has(self, quirk: Quirk) -> bool {
         quirk.dialects().contains(&self)

@@ -28,7 +28,7 @@ pub fn not_modelled(grammar: &Grammar, decision: &Decision) -> Vec<Note> {
 
 fn notes(grammar: &Grammar, decision: &Decision, text: impl Fn(&Caveat) -> Option<String>) -> Vec<Note> {
     let mut notes = Vec::<Note>::new();
-    for caveat in grammar.caveats() {
+    for caveat in grammar.caveats().into_iter().filter(|caveat| !caveat.is_minor) {
         if let Some(text) = text(&caveat).filter(|text| notes.iter().all(|note| note.text != *text)) {
             let pointer = decision.anchors.resolve(&caveat.pointer, 0).and_then(|place| place.pointer);
             notes.push(Note { text, pointer });

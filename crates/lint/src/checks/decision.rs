@@ -1,7 +1,7 @@
 //! What vLLM's decision means for the user, and advice that goes with the model's family.
 
 use maskscope_serving::{Backend, Cause, ToolChoice};
-use maskscope_session::text;
+use maskscope_session::{caveats, text};
 use rustc_hash::FxHashSet;
 
 use crate::{Kind, Linter, Severity, fixes};
@@ -43,9 +43,21 @@ pub(crate) fn decision(linter: &mut Linter) {
         }
         _ => {}
     }
+    grammar_caveats(linter);
     duplicate_names(linter);
     if decision.tool_choice != ToolChoice::None {
         family_advice(linter);
+    }
+}
+
+fn grammar_caveats(linter: &mut Linter) {
+    let Some(grammar) = linter.automaton.as_ref().map(|automaton| automaton.grammar().clone()) else { return };
+    let of_release = caveats::of_release(&grammar, linter.decision, &linter.session.target);
+    let not_modelled = caveats::not_modelled(&grammar, linter.decision);
+    for (kind, notes) in [(Kind::XgrammarRelease, of_release), (Kind::NotModelled, not_modelled)] {
+        for note in notes {
+            linter.report(kind, note.pointer.unwrap_or_default(), note.text);
+        }
     }
 }
 

@@ -358,6 +358,18 @@ codes! {
         cure: "Check against a running server.",
         example: Case(r#"{"request": {"response_format": {"type": "json_object"}}, "server": {"vllm": "0.99"}}"#),
     }
+    XgrammarRelease {
+        name: "xgrammar-release",
+        effect: Effect::Advice,
+        severity: Note,
+        rule: "Releases of XGrammar compile this differently, and up to 0.30 vLLM takes whichever is installed.",
+        harm: "The same request can be masked differently on another server, or after an upgrade.",
+        cure: "Upgrade the server, or name its XGrammar under `xgrammar` in the case's `server`.",
+        example: Case(
+            r#"{"request": {"structured_outputs": {"json": {"prefixItems": [{"type": "string"}, {"type": "integer"}]}}},
+ "server": {"vllm": "0.28"}}"#,
+        ),
+    }
     SearchCutShort {
         name: "search-cut-short",
         effect: Effect::Advice,
