@@ -15,18 +15,21 @@
 //! # Ok::<(), maskscope_analysis::Error>(())
 //! ```
 
+mod received;
 mod session;
 
 pub use maskscope_explain::StepView;
 pub use maskscope_graph::{Edge, Graph, GraphPosition, GraphQuery, Node, NodeKind, Rect};
 pub use maskscope_lint as lint;
 pub use maskscope_opinion::{Comparison, Difference, Opinion, SecondOpinion, Side, StepPair, Subject, TokenSample};
+pub use maskscope_reply as reply;
 pub use maskscope_schema::{Schema, Violation, ViolationKind};
 use maskscope_serving::Decision;
 pub use maskscope_serving::Target;
 pub use maskscope_session::view::*;
 pub use maskscope_session::{Error, Guidance, GuidanceBinding, GuidanceMasks, GuidanceSource, Tokenizer};
 pub use maskscope_vocab::TokenId;
+pub use received::Received;
 use serde_json::Value;
 pub use session::Session;
 

@@ -4,8 +4,8 @@ use maskscope_analysis::lint::{Fix, Lint};
 use maskscope_analysis::{Error, Guidance, Session, Tokenizer, Trace, Verdict};
 use maskscope_case::{Call, Output};
 use maskscope_prompt::{Failure, Template};
-use maskscope_reply::{Generation, Handler, Parsed, Prompt};
-use maskscope_serving::{Decision, PromptReasoning, Target};
+use maskscope_reply::{Generation, Handler, Parsed};
+use maskscope_serving::{Decision, Target};
 use maskscope_vocab::TokenId;
 use serde_json::Value;
 
@@ -59,13 +59,7 @@ impl<'a> Run<'a> {
         let by_parser = || target.reasoning_parser()?.reasoning_in(prompt.as_deref().ok()?);
         target.flags.reasoning_in_prompt = target.flags.reasoning_in_prompt.or_else(by_parser);
         let session = Session::for_target(&request, &target, tools.tokenizer, tools.guidance)?;
-        let handler = Handler::new(&request, &target, session.vocabulary().clone()).map(|handler| {
-            handler.after(match target.flags.reasoning_in_prompt {
-                Some(PromptReasoning::Open) => Prompt::OpensReasoning,
-                Some(PromptReasoning::Closed) => Prompt::ClosesReasoning,
-                _ => Prompt::Plain,
-            })
-        });
+        let handler = Handler::new(&request, &target, session.vocabulary().clone());
         let examiner = Examiner::new(session.decision().as_if_guided.as_deref().unwrap_or(session.decision()));
         Ok(Self { request, server, target, tools, template, prompt, reasoning, session, handler, examiner, lint: None })
     }

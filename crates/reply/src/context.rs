@@ -2,20 +2,17 @@
 
 use std::sync::Arc;
 
+use maskscope_serving::{self as serving, Decision, PromptReasoning, Route, Target, ToolChoice};
 use maskscope_vocab::{TokenId, Vocabulary};
 use rustc_hash::FxHashSet;
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::seam::Tool;
 
 /// How the rendered prompt ends, which tells some parsers where to start.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Prompt {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Prompt {
     /// Its last turn has no marker of reasoning, or it is not known.
-    #[default]
     Plain,
     /// Its last marker opens reasoning, as `<think>` does.
     OpensReasoning,
@@ -34,15 +31,17 @@ pub(crate) enum Choice {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Context {
-    /// A chat request.
     pub(crate) request: Value,
     pub(crate) tools: Vec<Tool>,
     pub(crate) choice: Choice,
+    pub(crate) keeps_one_call: bool,
     /// Whether the server reads a forced call itself, as plain JSON.
     pub(crate) forces_json: bool,
     pub(crate) has_reasoning_parser: bool,
     pub(crate) prompt: Prompt,
     pub(crate) vocabulary: Arc<Vocabulary>,
+    /// Padding included.
+    pub(crate) vocabulary_size: usize,
     /// Whether the vocabulary is `bytes`, which stands in for any model's.
     pub(crate) is_bytes: bool,
     template_kwargs: Map<String, Value>,
@@ -50,34 +49,34 @@ pub(crate) struct Context {
 }
 
 impl Context {
-    pub(crate) fn new(request: &Value, default_kwargs: Map<String, Value>, vocabulary: Arc<Vocabulary>) -> Self {
-        let tool = |tool: &Value| {
-            let name = tool["function"]["name"].as_str()?.to_owned();
-            Some(Tool { name, parameters: tool["function"]["parameters"].clone() })
+    pub(crate) fn new(request: &Value, target: &Target, decision: &Decision, vocabulary: Arc<Vocabulary>) -> Self {
+        let tool = |tool: &serving::Tool| Tool { name: tool.name.clone(), parameters: tool.parameters.clone().unwrap_or_default() };
+        let choice = match decision.tool_choice {
+            ToolChoice::None => Choice::None,
+            ToolChoice::Auto => Choice::Auto,
+            ToolChoice::Required => Choice::Required,
+            ToolChoice::Named(index) => Choice::Named(decision.tools[index].name.clone()),
         };
-        let tools: Vec<_> = request["tools"].as_array().into_iter().flatten().filter_map(tool).collect();
-        let choice = match (&request["tool_choice"], request["tool_choice"]["function"]["name"].as_str()) {
-            (choice, _) if tools.is_empty() || choice == "none" => Choice::None,
-            (_, Some(name)) => Choice::Named(name.to_owned()),
-            (choice, None) if choice == "required" => Choice::Required,
-            _ => Choice::Auto,
+        let prompt = match target.flags.reasoning_in_prompt {
+            Some(PromptReasoning::Open) => Prompt::OpensReasoning,
+            Some(PromptReasoning::Closed) => Prompt::ClosesReasoning,
+            _ => Prompt::Plain,
         };
         let is_byte = |byte: u8| vocabulary.bytes(TokenId(byte.into())) == [byte];
-        let is_bytes = vocabulary.len() < 512 && (0..=u8::MAX).all(is_byte);
         let added = (0..vocabulary.len() as u32).map(TokenId).filter(|&token| vocabulary.is_added(token));
-        let added = added.map(|token| vocabulary.bytes(token).to_vec()).collect();
-        let template_kwargs = template_kwargs(request, default_kwargs);
         Self {
             request: request.clone(),
-            tools,
+            tools: decision.tools.iter().map(tool).collect(),
             choice,
-            forces_json: false,
-            has_reasoning_parser: false,
-            prompt: Prompt::Plain,
+            keeps_one_call: request.pointer(target.route.single_call_pointer()) == Some(&Value::Bool(target.route == Route::Messages)),
+            forces_json: target.parses_forced_calls_as_json(),
+            has_reasoning_parser: target.reasoning_parser().is_some(),
+            prompt,
+            vocabulary_size: target.flags.vocab_size.unwrap_or(vocabulary.model_size()).max(vocabulary.len()),
+            is_bytes: vocabulary.len() < 512 && (0..=u8::MAX).all(is_byte),
+            template_kwargs: target.template_kwargs(request),
+            added: added.map(|token| vocabulary.bytes(token).to_vec()).collect(),
             vocabulary,
-            is_bytes,
-            template_kwargs,
-            added,
         }
     }
 
@@ -111,16 +110,4 @@ impl Context {
     pub(crate) fn has_token(&self, marker: &str) -> bool {
         self.is_bytes || self.added.contains(marker.as_bytes())
     }
-}
-
-fn template_kwargs(request: &Value, mut kwargs: Map<String, Value>) -> Map<String, Value> {
-    let own = request["chat_template_kwargs"].as_object().cloned().unwrap_or_default();
-    if let Some(effort) = request["reasoning_effort"].as_str() {
-        kwargs.insert("enable_thinking".into(), (effort != "none").into());
-    }
-    kwargs.extend(own);
-    if let Some(effort) = request["reasoning_effort"].as_str() {
-        kwargs.insert("reasoning_effort".into(), effort.into());
-    }
-    kwargs
 }

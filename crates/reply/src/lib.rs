@@ -17,14 +17,16 @@
 //! assert_eq!(parsed.whole.strikes[0].rule.code(), "stop-string");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
-#![allow(dead_code, unused_imports)]
 
 mod classic;
 mod context;
+mod deliver;
 mod detokenize;
 mod forced;
 mod handler;
 mod machine;
+mod parsers;
+#[allow(dead_code, unused_imports)]
 mod python;
 mod relay;
 mod review;
@@ -35,7 +37,7 @@ mod text;
 mod typing;
 mod view;
 
-pub use context::Prompt;
+use context::Prompt;
 pub use handler::{Error, Generation, Handler};
 pub use rule::{Blame, Harm, Rule};
 pub use view::{Call, CallDelta, Delta, Fate, FinishReason, Link, Mode, Parsed, Part, Reply, Stretch, Strike};

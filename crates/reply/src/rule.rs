@@ -79,11 +79,11 @@ macro_rules! rules {
 }
 
 rules! {
-    ParserUnusable "parser-unusable" Call Request Keeps
-        "The server cannot parse this request's output at all, and answers with an error."
-        "Start it with `--enable-auto-tool-choice`, and with parsers that fit the model's tokenizer."
+    RequestRefused "request-refused" Call Request Keeps
+        "The server answers this request with an error, whatever the model writes."
+        "The error names the cause, which lies in the request, the server's flags or the tokenizer."
     NotModelled "not-modelled" None Parser Keeps
-        "What the parser does with this text is not modelled, so the reply is a guess."
+        "What the parser does with this text is not modelled exactly, so the server's reply may differ."
         "Ask a live server with `maskscope compare`."
     CutOff "cut-off" Call Limit Keeps
         "The token limit ends the output before it is complete."
@@ -109,7 +109,7 @@ rules! {
     CallInReasoning "call-in-reasoning" Call Parser Keeps
         "A call stands in what the parser takes for reasoning, where it does not look for calls."
         "Check that `--reasoning-parser` fits the model, and that the request turns thinking on or off as the template does."
-    ReasoningNeverEnds "reasoning-never-ends" Text Parser Keeps
+    ReasoningNeverEnds "reasoning-never-ends" Text Request Keeps
         "The parser never sees reasoning end, so the whole output is reasoning and there is no answer."
         "If the model was not thinking, turn thinking off in `chat_template_kwargs`, or drop `--reasoning-parser`."
     CloserInValue "closer-in-value" Call Parser Drops
@@ -223,7 +223,10 @@ rules! {
     CallAsText "call-as-text" Call Model Keeps
         "The parser reads no call here, so its markup reaches the client as content."
         "Check that `--tool-call-parser` fits the model, and set `strict: true` on the tools."
-    MarkerInText "marker-in-text" Text Parser Keeps
+    ReasoningAsText "reasoning-as-text" Text Request Keeps
+        "The server has no reasoning parser, so the model's reasoning reaches the client as content."
+        "Start it with the `--reasoning-parser` for this model."
+    MarkerInText "marker-in-text" Text Model Keeps
         "A marker of the model's format reaches the client as text."
         "Check that `--reasoning-parser` and `--tool-call-parser` are set, and fit the model."
     UnknownTool "unknown-tool" Call Model Keeps

@@ -31,15 +31,18 @@ pub struct Parsed {
 impl Parsed {
     /// Each rule that struck, once, with the replies that it struck. The most harmful come first.
     pub fn strikes(&self) -> Vec<(&Strike, Mode)> {
-        let same =
-            |a: &Strike, b: &Strike| a.rule == b.rule && a.span.start <= b.span.end && b.span.start <= a.span.end;
-        let in_both = |strike, other: &Reply| other.strikes.iter().any(|twin| same(strike, twin));
+        // A reply's strikes are in this order, and those of one rule do not overlap.
+        let order = |strike: &Strike, at| (std::cmp::Reverse(strike.harm), strike.rule, at);
+        let in_both = |strike: &Strike, other: &Reply| {
+            let next = other.strikes.partition_point(|it| order(it, it.span.end) < order(strike, strike.span.start));
+            other.strikes.get(next).is_some_and(|twin| twin.rule == strike.rule && twin.span.start <= strike.span.end)
+        };
         let whole = self.whole.strikes.iter();
         let whole =
             whole.map(|strike| (strike, if in_both(strike, &self.streamed) { Mode::Both } else { Mode::Whole }));
         let streamed = self.streamed.strikes.iter().filter(|strike| !in_both(strike, &self.whole));
         let mut strikes: Vec<_> = whole.chain(streamed.map(|strike| (strike, Mode::Streamed))).collect();
-        strikes.sort_by_key(|(strike, _)| std::cmp::Reverse(strike.harm));
+        strikes.sort_by_key(|(strike, _)| order(strike, strike.span.start));
         strikes
     }
 }

@@ -79,8 +79,6 @@ pub(super) enum Quirk {
     ForgetsThinkMarkers,
     /// With thinking off, it still looks for reasoning in a whole output.
     AlwaysSplits,
-    /// A whole output follows the prompt in whether reasoning is closed, as a stream always does.
-    HeedsPrompt,
     /// A stream starts in reasoning if the prompt opened it.
     ContinuesThought,
     KeepsSpaceAfterReasoning,
@@ -120,6 +118,8 @@ pub(super) enum Quirk {
     ShowsSpecialTokensForCalls,
     /// Only the tokens after reasoning's own closer go on to the tool parser.
     HandsOnAfterCloser,
+    /// Failing that closer, the tokens from the last section of calls on do.
+    HandsOnFromLastSection,
     /// The server does not start unless the first of `tokens` is in the vocabulary.
     NeedsToken,
 }
@@ -140,6 +140,10 @@ pub(super) struct Format {
     pub(super) quirks: Vec<Quirk>,
     /// Special tokens that are part of the format without being markers.
     pub(super) keeps: Vec<&'static str>,
+    /// The tokens that part the turns of a chat. With them, a whole output too heeds a prompt that closed reasoning.
+    pub(super) turns: &'static [&'static str],
+    /// A call, with `NAME` and `BODY` for its parts, for a family that has no grammar.
+    pub(super) example: Option<&'static str>,
     /// The markers that are unlikely in plain text.
     pub(super) telltales: Vec<&'static str>,
 }
@@ -180,6 +184,14 @@ impl Format {
     pub(super) fn tokens(mut self, markers: &[&'static str]) -> Self {
         self.tokens.extend(markers);
         self
+    }
+
+    pub(super) fn turns(self, turns: &'static [&'static str]) -> Self {
+        Self { turns, ..self }
+    }
+
+    pub(super) fn example(self, example: &'static str) -> Self {
+        Self { example: Some(example), ..self }
     }
 
     pub(super) fn with(mut self, quirks: &[Quirk]) -> Self {

@@ -90,7 +90,9 @@ impl<'a> Lexer<'a> {
         let backlog = std::mem::take(&mut self.backlog);
         self.scan(&backlog, false, &mut pieces);
         while let Some((word, span)) = self.awaited.pop_front() {
-            self.take_token(word, Text::rewritten(word.text, span), &mut pieces);
+            // A stray that was never in the text, such as the stop token, takes nothing from it.
+            let text = word.marker.map(|marker| Text::rewritten(marker, span)).unwrap_or_default();
+            self.take_token(word, text, &mut pieces);
         }
         self.scan(&Text::default(), true, &mut pieces);
         pieces

@@ -15,16 +15,18 @@ mod progress;
 mod rows;
 mod run;
 mod walk;
+mod write;
 
 use format::{Act, Format, Quirk, State};
+use maskscope_serving::{ReasoningKind, ToolParserKind};
 use run::{Run, THOUGHT};
 use walk::{Event, Role};
 
 use crate::seam::{Context, Habits, Log, Message, Outcome, ReasoningParser, Step, Text, Token, ToolParser};
 use crate::{Prompt, Rule, python};
 
-pub(crate) fn tool_parser<'a>(name: &str, cx: &'a Context) -> Option<Box<dyn ToolParser + 'a>> {
-    let format = rows::for_tools(name)?;
+pub(crate) fn tool_parser<'a>(kind: ToolParserKind, cx: &'a Context) -> Option<Box<dyn ToolParser + 'a>> {
+    let format = rows::for_tools(kind)?;
     if format.has(Quirk::NeedsToken) && cx.has_token(format.tokens[0]) && !cx.has_token(format.tokens[1]) {
         // Mistral's older tokenizers get another parser under the same name.
         return None;
@@ -33,10 +35,10 @@ pub(crate) fn tool_parser<'a>(name: &str, cx: &'a Context) -> Option<Box<dyn Too
     Some(Box::new(Calls { format, cx, role, stream: Run::new(format, cx, role, State::Content, true) }))
 }
 
-pub(crate) fn reasoning_parser<'a>(name: &str, cx: &'a Context) -> Option<Box<dyn ReasoningParser + 'a>> {
-    let format = rows::for_reasoning(name)?;
+pub(crate) fn reasoning_parser<'a>(kind: ReasoningKind, cx: &'a Context) -> Option<Box<dyn ReasoningParser + 'a>> {
+    let format = rows::for_reasoning(kind)?;
     let thinks = format.expects_thought(cx);
-    let is_closed = format.has(Quirk::HeedsPrompt) && cx.prompt == Prompt::ClosesReasoning;
+    let is_closed = cx.prompt == Prompt::ClosesReasoning && format.turns.iter().any(|turn| cx.has_token(turn));
     let start = match format.starts_in_header {
         true => State::Header,
         false if thinks && !is_closed && !format.has(Quirk::AwaitsOpener) => State::Reasoning,
@@ -45,6 +47,10 @@ pub(crate) fn reasoning_parser<'a>(name: &str, cx: &'a Context) -> Option<Box<dy
     let continues = format.has(Quirk::ContinuesThought) && cx.prompt == Prompt::OpensReasoning;
     let stream = Run::new(format, cx, Role::Reasoning, if continues { State::Reasoning } else { start }, true);
     Some(Box::new(Thoughts { format, cx, thinks, start, stream }))
+}
+
+pub(crate) fn write_call(kind: ToolParserKind, name: &str, arguments: &serde_json::Value) -> Option<String> {
+    write::call(rows::for_tools(kind)?, name, arguments)
 }
 
 fn habits(format: &'static Format) -> Habits {
@@ -212,10 +218,12 @@ impl ReasoningParser for Thoughts<'_> {
             false => tokens.iter().rposition(|token| token.is(closer)).map(|at| at + 1),
         };
         let otherwise = || {
-            if format.has(Quirk::HandsOnAfterCloser) {
-                tokens.len()
-            } else {
-                tokens.iter().position(ends_reasoning).unwrap_or(0)
+            let turn = tokens.iter().rposition(|token| format.turns.iter().any(|turn| token.is(turn))).map_or(0, |at| at + 1);
+            let mut ends = (turn..tokens.len()).filter(|&at| ends_reasoning(&tokens[at]));
+            match format.has(Quirk::HandsOnAfterCloser) {
+                true => tokens.len(),
+                false if format.has(Quirk::HandsOnFromLastSection) => ends.next_back().unwrap_or(tokens.len()),
+                false => ends.next().unwrap_or(0),
             }
         };
         &tokens[start.unwrap_or_else(otherwise)..]

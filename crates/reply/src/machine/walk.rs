@@ -80,7 +80,7 @@ impl Walker {
                     if routes {
                         self.end_message(None, Text::default());
                     }
-                    self.events.push(Event::Stray(text.source(..)));
+                    self.events.extend((!text.is_empty()).then(|| Event::Stray(text.source(..))));
                 }
             }
         }

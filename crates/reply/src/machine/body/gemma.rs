@@ -8,8 +8,8 @@ use crate::python::{self, Value};
 
 pub(in crate::machine) const QUOTE: &str = "<|\"|>";
 
-/// Python runs out of stack near this depth. Refusing it also bounds the time, since each level scans its inside.
-const MAX_DEPTH: usize = 480;
+/// This spares the stack, and bounds the time, since each level scans its inside.
+const MAX_DEPTH: usize = 128;
 
 /// `None` if it nests too deeply.
 pub(super) fn read(body: &str, is_partial: bool) -> Option<Reading> {

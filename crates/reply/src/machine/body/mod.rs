@@ -48,7 +48,9 @@ impl Syntax {
             Self::Elements(elements) => Ok(elements.read(body, parameters, is_partial)),
             Self::Tree => Ok(tree::read(body, parameters)),
             Self::Attributes => Ok(attributes::read(body, parameters)),
-            _ => gemma::read(body, is_partial).ok_or_else(|| Crash("The arguments nest too deeply for Python.".into())),
+            _ => gemma::read(body, is_partial).ok_or_else(|| {
+                Crash("Arguments over 128 levels deep are not modelled. The server fails at some hundreds.".into())
+            }),
         }
     }
 

@@ -10,7 +10,7 @@ pub(super) static KIMI: Row = Row::new(|| {
     let (section, section_end) = ("<|tool_calls_section_begin|>", "<|tool_calls_section_end|>");
     let (call, arguments, call_end) = ("<|tool_call_begin|>", "<|tool_call_argument_begin|>", "<|tool_call_end|>");
     Format::new(Syntax::Json, &[Quirk::ForgetsThinkMarkers, Quirk::NumberedNames, Quirk::KeepsSpaceAroundContent])
-        .with(&[Quirk::ShowsSpecialTokensForCalls])
+        .with(&[Quirk::ShowsSpecialTokensForCalls, Quirk::HandsOnFromLastSection])
         .thinking(Thinks::ByEitherFlag, "<think>", "</think>")
         .on(&[Reasoning], &[section], Section, &[EndReasoning])
         .on(&[Content], &[section], Section, &[])
@@ -34,6 +34,7 @@ pub(super) static MISTRAL: Row = Row::new(|| {
         .on(&[Name], &[arguments], Body, &[])
         .on(&[Name], &["{"], Body, &[Keep])
         .on(&[Body], &[call], Name, &[CloseCall, OpenCall])
+.example("[TOOL_CALLS]NAME[ARGS]BODY")
 });
 
 pub(super) static PLAMO: Row = Row::new(|| {
@@ -88,6 +89,7 @@ pub(super) static INKLING: Row = Row::new(|| {
         .on(&[Body], &[message_end, end], Content, &[CloseCall])
         .on(&[Header], &[message_end, end], Content, &[Release])
         .with(&[Quirk::RunsPastStrings])
+.example(r#"<|content_invoke_tool_json|>{"name": "NAME", "args": BODY}<|end_message|>"#)
 });
 
 pub(super) static LLAMA: Row = Row::new(|| {
@@ -100,6 +102,6 @@ pub(super) static LLAMA: Row = Row::new(|| {
 
 pub(super) static GRANITE: Row = Row::new(|| {
     let format = Format::new(Syntax::Envelope { keys: &["arguments"], streams: true }, &[]);
-    let format = Format { list: Some(List::Array), ..format };
+    let format = Format { list: Some(List::Array), ..format }.example(r#"<|tool_call|>[{"name": "NAME", "arguments": BODY}]"#);
     format.on(&[Content], &["<|tool_call|>", "<tool_call>"], Body, &[]).tokens(&["<|tool_call|>"])
 });
