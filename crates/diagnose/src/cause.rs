@@ -15,7 +15,20 @@ impl Cause {
     pub(crate) fn new(stage: Stage, code: &str, message: impl Into<String>, fix: impl Into<String>) -> Self {
         let (evidence, remedy, settle, pointer, span, step) = Default::default();
         let (code, message, fix) = (code.to_owned(), message.into(), fix.into());
-        Self { stage, code, certain: true, message, evidence, fix, remedy, settle, pointer, span, step }
+        Self {
+            stage,
+            code,
+            certain: true,
+            prevented: false,
+            message,
+            evidence,
+            fix,
+            remedy,
+            settle,
+            pointer,
+            span,
+            step,
+        }
     }
 
     /// A cause that is named and cured as `symptom` is.

@@ -47,12 +47,7 @@ pub fn report(link: &Link, page: &str, diagnosis: &Diagnosis, with_messages: boo
 }
 
 fn section(rank: usize, cause: &Cause, with_messages: bool) -> String {
-    let title = match (rank, cause.certain) {
-        (0, true) => "Cause",
-        (0, false) => "Likely cause",
-        (_, true) => "Also",
-        (_, false) => "Or",
-    };
+    let title = cause.title(rank);
     // A cause in the conversation may quote it.
     let message = match &cause.pointer {
         Some(pointer) if !with_messages && is_in_conversation(pointer) && cause.certain => {

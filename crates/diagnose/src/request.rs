@@ -38,8 +38,14 @@ pub(crate) fn implied(observations: &[Observation]) -> Value {
     let any = Target::default().decide(&with_tools(["tool".to_owned()].into()), &mut AssumeCompiles);
     let names = observations.iter().flat_map(|seen| {
         let calls = seen.response().into_iter().flat_map(|response| &response.reply.calls);
-        let stray = if let Output::Text(text) = &seen.output { stray::find(&any, text) } else { None };
-        let written = if let Some(Stray::Unparsed(name)) = stray { Some(name) } else { None };
+        let text = if let Output::Text(text) = &seen.output { text.as_str() } else { "" };
+        let written = match stray::find(&any, text) {
+            Some(Stray::Unparsed(name)) => Some(name),
+            _ => serde_json::from_str(text).ok().and_then(|json: Value| {
+                let call = json.get(0).unwrap_or(&json);
+                call.get("arguments").or(call.get("parameters")).and(call["name"].as_str()).map(str::to_owned)
+            }),
+        };
         calls.map(|call| call.name.clone()).chain(written)
     });
     Some(names.collect::<BTreeSet<_>>()).filter(|names| !names.is_empty()).map_or(json!({}), with_tools)

@@ -50,6 +50,9 @@ pub struct Cause {
     pub code: String,
     /// Whether the input proves it. If not, `settle` says what would.
     pub certain: bool,
+    /// Whether these settings already rule it out, so that it came from others. No stage is then marked at fault.
+    #[serde(default)]
+    pub prevented: bool,
     /// What happened, in a sentence or two. Text from the case stands between backticks.
     pub message: String,
     /// The facts behind it, a sentence each.
@@ -66,6 +69,19 @@ pub struct Cause {
     pub span: Option<Range<usize>>,
     /// The token that the masks refuse, as a step of the output's trace.
     pub step: Option<usize>,
+}
+
+impl Cause {
+    /// What to call it, at this `rank` in a list of causes.
+    pub fn title(&self, rank: usize) -> &'static str {
+        match (rank, self.certain) {
+            _ if self.prevented => "Averted",
+            (0, true) => "Cause",
+            (0, false) => "Likely",
+            (_, true) => "Also",
+            (_, false) => "Or",
+        }
+    }
 }
 
 /// A change that was tried by running the case again with it.
@@ -160,7 +176,7 @@ impl Stages {
 
     /// The same, with each cause's station marked. Of uncertain causes only the likeliest is blamed.
     pub(crate) fn blaming(mut self, causes: &[Cause]) -> Self {
-        for (rank, cause) in causes.iter().enumerate() {
+        for (rank, cause) in causes.iter().filter(|cause| !cause.prevented).enumerate() {
             let mark = self.at(cause.stage.station());
             *mark = if rank == 0 || cause.certain || *mark == Mark::AtFault { Mark::AtFault } else { Mark::Unknown };
         }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use maskscope_case::{Case, Observation, Reader, Source, override_settings};
+use maskscope_case::{Case, Form, Observation, Reader, Source, override_settings};
 
 use crate::input::read_text;
 use crate::terminal;
@@ -16,15 +16,25 @@ pub(super) struct Files {
     deployments: Vec<Case>,
 }
 
+/// How much a file is like a request.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Likeness {
+    None,
+    /// It is unreadable, but stands first. Reading it as the request then says what is wrong with it.
+    First,
+    /// One tool or a schema, as which a model's own JSON may read too.
+    Json,
+    Request,
+}
+
 impl Files {
-    /// The first file that reads as a request is the request. A model's JSON may read as one too, so it comes later.
     pub(super) fn sort(paths: &[String], reader: Reader) -> Result<Self> {
         let mut files = Self::default();
-        let mut unknown = None;
+        let mut others = Vec::new();
         for (index, path) in paths.iter().enumerate() {
             // Standard input can be read only once, and a link is no file.
             if index == 0 && !Path::new(path).is_file() {
-                files.request = Some(path.clone());
+                others.push((path, Likeness::Request, Ok(Vec::new())));
                 continue;
             }
             let text = read_text(path)?;
@@ -32,30 +42,28 @@ impl Files {
             let is_from = |wanted: fn(&Source) -> bool| seen.iter().flatten().any(|seen| wanted(&seen.source));
             let is_reply = is_from(|source| matches!(source, Source::Response(_) | Source::Error(_)));
             let is_log = is_from(|source| *source == Source::Log);
-            let documents = if is_reply { Vec::new() } else { reader.cases(&text).unwrap_or_default() };
-            let document = documents.into_iter().flatten().next();
-            match document {
-                Some(document) if document.case().request.as_object().is_some_and(|fields| !fields.is_empty()) => {
-                    match files.request {
-                        None => files.request = Some(path.clone()),
-                        Some(_) => files.observations.extend(seen?),
-                    }
-                }
-                Some(document) if document.has_deployment() => {
+            let first = || reader.cases(&text).ok()?.into_iter().next()?.ok();
+            let likeness = match if is_reply { None } else { first() } {
+                Some(document) if document.form() == Form::ServeCommand => {
                     document.notes().iter().for_each(|note| terminal::note(format!("{path}: {note}")));
                     files.deployments.push(document.into_case());
                     // A log from the server's start may hold the incident too.
-                    files.observations.extend(seen.into_iter().flatten().filter(|_| is_log));
+                    others.extend(is_log.then_some((path, Likeness::None, seen)));
+                    continue;
                 }
-                _ if index == 0 && !is_reply && !is_log => unknown = Some((path, seen)),
+                Some(document) if matches!(document.form(), Form::Tool | Form::Schema) => Likeness::Json,
+                Some(_) => Likeness::Request,
+                None if index == 0 && !is_reply && !is_log => Likeness::First,
+                None => Likeness::None,
+            };
+            others.push((path, likeness, seen));
+        }
+        let best = others.iter().map(|(_, likeness, _)| *likeness).max().filter(|best| *best != Likeness::None);
+        for (path, likeness, seen) in others {
+            match files.request {
+                None if Some(likeness) == best => files.request = Some(path.clone()),
                 _ => files.observations.extend(seen?),
             }
-        }
-        // With no request elsewhere, the first file was meant as one, and reading it as such says what is wrong.
-        match (unknown, &files.request) {
-            (Some((path, _)), None) => files.request = Some(path.clone()),
-            (Some((_, seen)), Some(_)) => drop(files.observations.splice(0..0, seen?)),
-            (None, _) => {}
         }
         Ok(files)
     }

@@ -22,7 +22,7 @@ pub(super) fn diagnosis(out: &mut dyn Write, diagnosis: &Diagnosis, name: &str, 
     let of_request: Vec<_> = diagnosis.causes.iter().filter(|cause| !is_told(cause)).collect();
     if diagnosis.outputs.is_empty() {
         stages(out, diagnosis.stages)?;
-        let sound = "Nothing is wrong with the request alone. Add the reply, the model's output or the server's log.";
+        let sound = "No fault was found in the request alone. Add the reply, the model's output or the server's log.";
         causes(out, &of_request, sound, name, document)?;
     }
     for (output, number) in diagnosis.outputs.iter().zip(1..) {
@@ -60,12 +60,7 @@ fn causes(out: &mut dyn Write, causes: &[&Cause], if_none: &str, name: &str, doc
         writeln!(out, "\n{if_none}")?;
     }
     for (rank, each) in causes.iter().enumerate() {
-        let (style, title) = match (rank, each.certain) {
-            (0, true) => (BAD, "Cause"),
-            (0, false) => (BAD, "Likely"),
-            (_, true) => (WARNING, "Also"),
-            (_, false) => (WARNING, "Or"),
-        };
+        let (style, title) = (if rank == 0 && !each.prevented { BAD } else { WARNING }, each.title(rank));
         writeln!(out)?;
         cause(out, &format!("{style}{title}{style:#}"), each, name, document)?;
     }

@@ -1,5 +1,6 @@
 //! The command, run as users run it.
 
+mod diagnose;
 mod drawing;
 mod hub;
 mod limits;

@@ -5,17 +5,22 @@ use maskscope_reply::Rule;
 use maskscope_serving::Version;
 
 use super::scene::Scene;
-use super::{masks, parser, work_back};
+use super::{limit, masks, parser, work_back};
 use crate::cause::{TOKEN_IDS, ending};
 use crate::examine::parse_arguments;
 use crate::run::{Run, Written, is_masked};
 use crate::{Cause, Stage, Symptom, remedy};
 
 pub(super) fn causes(run: &mut Run<'_>, scene: &Scene) -> Option<Vec<Cause>> {
+    let causes = by_model_or_parser(run, scene)?;
+    Some(limit::unreported(run, scene).into_iter().chain(causes).collect())
+}
+
+fn by_model_or_parser(run: &mut Run<'_>, scene: &Scene) -> Option<Vec<Cause>> {
     let response = scene.response.as_ref()?;
     let sign = scene.sign(Symptom::MalformedJson)?;
     let call = &scene.reply.calls[sign.call?];
-    let is_reproduced = scene.parsed.as_ref().is_some_and(|parsed| work_back::gives(parsed, response));
+    let is_reproduced = scene.is_reproduced();
     let whole = scene.parsed.as_ref().map_or(&[][..], |parsed| &parsed.whole.calls);
     let is_text_sound = !whole.is_empty() && whole.iter().all(|call| parse_arguments(&call.arguments).is_ok());
     let is_known_habit = is_reproduced && is_text_sound;

@@ -5,6 +5,7 @@ use maskscope_analysis::lint::Effect;
 use maskscope_serving::{Route, ToolChoice};
 
 use super::scene::Scene;
+use super::work_back;
 use crate::cause::{ending, excerpt};
 use crate::run::Run;
 use crate::{Cause, Circumstances, Stage, Symptom, remedy};
@@ -15,6 +16,9 @@ const LIMITS: [&str; 3] = ["max_completion_tokens", "max_output_tokens", "max_to
 /// A run of whitespace this long is no indentation.
 const WHITESPACE_RUN: usize = 100;
 
+/// Asking twice for the same thing can be meant. This often, it rarely is.
+const NEEDLESS_REPEATS: usize = 3;
+
 /// An output loops if its last bytes repeat this often, and for this long.
 const REPEATS: usize = 5;
 const LOOP_BYTES: usize = 200;
@@ -24,7 +28,10 @@ pub(super) fn causes(run: &mut Run<'_>, scene: &Scene) -> Vec<Cause> {
     if !scene.written.is_cut_off && ended_for_repeating.is_none() {
         return Vec::new();
     }
-    let looping = repeated_call(run, scene).or_else(|| whitespace(run, scene)).or_else(|| {
+    let stuck = scene.sign(Symptom::RepeatedCall).map(|sign| {
+        repeated_call(run, scene, format!("The model repeated one call until the output was ended. {}", sign.detail))
+    });
+    let looping = stuck.or_else(|| whitespace(run, scene)).or_else(|| {
         let unit = repeating_end(&scene.text).map(|unit| format!("The model is stuck repeating `{}`.", excerpt(&unit)));
         let message = unit.or(ended_for_repeating.map(|sign| sign.detail.clone()))?;
         Some(Cause::of_symptom(Stage::Model, Symptom::Repetition, message, &Circumstances::default()))
@@ -33,8 +40,36 @@ pub(super) fn causes(run: &mut Run<'_>, scene: &Scene) -> Vec<Cause> {
     looping.into_iter().chain(limit).collect()
 }
 
+/// A stream that breaks off inside a value, with nothing to show that tokens were left.
+pub(super) fn unreported(run: &Run<'_>, scene: &Scene) -> Option<Cause> {
+    let response = scene.response.as_ref().filter(|response| response.streamed && scene.is_rebuilt)?;
+    let arguments = &scene.reply.calls.last()?.arguments;
+    let breaks_off = serde_json::from_str::<serde_json::Value>(arguments).is_err_and(|error| error.is_eof());
+    let lacks_only_brackets =
+        work_back::closed(arguments).is_some_and(|closed| !closed[arguments.len()..].contains('"'));
+    let limit = limit_of(run);
+    if !breaks_off || lacks_only_brackets || limit.zip(response.completion_tokens).is_some() {
+        return None;
+    }
+    let message = "The stream breaks off inside the arguments, as it does when the token limit cuts a call.";
+    let label = match scene.finish_reason.as_deref() {
+        Some(reason) => {
+            format!("`finish_reason` says `{reason}`, as older releases label any stream that holds a call.")
+        }
+        None => "The stream has no `finish_reason`, so its connection may have closed early instead.".to_owned(),
+    };
+    let cause = Cause::of_symptom(Stage::Limit, Symptom::CutOff, message, &Circumstances::default());
+    let cause = cause.because([format!("The arguments end in `{}`.", ending(arguments)), label]);
+    let settle = "Send `stream_options: {\"include_usage\": true}`, and compare `completion_tokens` with `max_tokens`.";
+    Some(cause.at(limit.map(|(field, _)| format!("/{field}"))).unless(settle))
+}
+
+fn limit_of(run: &Run<'_>) -> Option<(&'static str, u64)> {
+    LIMITS.iter().find_map(|&field| Some((field, run.request[field].as_u64()?)))
+}
+
 fn cut_off(run: &Run<'_>, scene: &Scene, is_looping: bool) -> Cause {
-    let limit = LIMITS.iter().find_map(|&field| Some((field, run.request[field].as_u64()?)));
+    let limit = limit_of(run);
     let used = scene.response.as_ref().and_then(|response| response.completion_tokens);
     let part = match &scene.reply {
         reply if !reply.calls.is_empty() || scene.examination.stray.is_some() => "a call off",
@@ -94,9 +129,15 @@ fn cut_off(run: &Run<'_>, scene: &Scene, is_looping: bool) -> Cause {
     cause
 }
 
-fn repeated_call(run: &Run<'_>, scene: &Scene) -> Option<Cause> {
-    let sign = scene.sign(Symptom::RepeatedCall)?;
-    let message = format!("The model repeated one call until the output was ended. {}", sign.detail);
+/// The same call over and over, in an output that ended by itself.
+pub(super) fn needless_repeats(run: &Run<'_>, scene: &Scene) -> Option<Cause> {
+    let calls = &scene.reply.calls;
+    let repeats = calls.chunk_by(|a, b| a == b).find(|repeats| repeats.len() >= NEEDLESS_REPEATS)?;
+    let message = format!("The same call to `{}` comes {} times in a row.", excerpt(&repeats[0].name), repeats.len());
+    Some(repeated_call(run, scene, message).unless("See whether the messages ask for that."))
+}
+
+fn repeated_call(run: &Run<'_>, scene: &Scene, message: String) -> Cause {
     let field = match run.target.route {
         Route::Messages => ("/tool_choice/disable_parallel_tool_use", true),
         _ => ("/parallel_tool_calls", false),
@@ -109,11 +150,8 @@ fn repeated_call(run: &Run<'_>, scene: &Scene) -> Option<Cause> {
     };
     let cause = Cause::of_symptom(Stage::Model, Symptom::RepeatedCall, message, &Circumstances::default());
     let cause = cause.because((!run.decision().single_call).then_some(allowed));
-    Some(cause.at(run.request.get("tool_choice").map(|_| "/tool_choice")).cured_by(remedy::first(
-        run,
-        [fix],
-        remedy::masks(&scene.written),
-    )))
+    let remedy = remedy::first(run, [fix], remedy::masks(&scene.written));
+    cause.at(run.request.get("tool_choice").map(|_| "/tool_choice")).cured_by(remedy)
 }
 
 fn whitespace(run: &mut Run<'_>, scene: &Scene) -> Option<Cause> {

@@ -1,5 +1,7 @@
 //! What the model wrote wrongly, and what the masks did about it; and a sound call that they block.
 
+use std::cmp::Reverse;
+
 use maskscope_analysis::lint::{Effect, Finding};
 use maskscope_analysis::{Gate, Verdict};
 use maskscope_reply::{Blame, Harm, Mode, Rule};
@@ -17,6 +19,9 @@ pub(super) const SPACING: &str = "spacing-blocked";
 
 /// How many faults of one output are explained.
 const MAX_SIGNS: usize = 5;
+
+/// How many of lint's fixes are tried, since each compiles the grammar again.
+const MAX_TRIES: usize = 8;
 
 /// The parsers' rules for which the reply has a symptom of its own.
 const WITH_SYMPTOM: [Rule; 3] = [Rule::UnknownTool, Rule::ArgumentsNotJson, Rule::NoCall];
@@ -114,8 +119,8 @@ fn weigh(run: &mut Run<'_>, scene: &Scene, mut cause: Cause, tool: Option<&str>)
     if let Some(trace) = scene.refusal() {
         let why = trace.explanation.as_ref().map_or("", |explanation| &explanation.message);
         cause.evidence.push(format!("With these settings the masks rule it out. {why}").trim_end().to_owned());
-        cause.fix = "These settings already prevent it, so check that the server runs with them, and gets this request unchanged.".to_owned();
-        return placed(cause, scene);
+        cause.fix = "These settings already prevent it. If it recurs, check that the server runs with them.".to_owned();
+        return placed(Cause { prevented: true, ..cause }, scene);
     }
     if scene.trace.as_ref().is_some_and(|trace| trace.gate == Some(Gate::NeverStarts)) {
         let fixes = remedy::without_reasoning_parser(run);
@@ -147,22 +152,24 @@ fn weigh(run: &mut Run<'_>, scene: &Scene, mut cause: Cause, tool: Option<&str>)
 /// The grammar holds the schema, and accepts this all the same.
 fn leaked(run: &mut Run<'_>, scene: &Scene, cause: Cause) -> Cause {
     let place = cause.pointer.clone().unwrap_or_default();
-    let is_near = |finding: &&Finding| {
-        matches!(finding.effect, Effect::Leak | Effect::Unproven)
-            && pointer::is_within(&place, pointer::parent(&finding.pointer))
-    };
-    let near = run.lint().findings.iter().filter(is_near);
-    let finding = near.rev().max_by_key(|finding| (finding.pointer == place, finding.pointer.len())).cloned();
+    let is_near = |finding: &Finding| pointer::is_within(&place, pointer::parent(&finding.pointer));
+    let mut leaks = run.lint().findings.clone();
+    leaks.retain(|finding| matches!(finding.effect, Effect::Leak | Effect::Unproven));
+    leaks.sort_by_key(|finding| Reverse((is_near(finding), finding.pointer == place, finding.pointer.len())));
+    // One keyword can unhinge the grammar for the values after it, so a far finding counts if its fix works.
+    let cured = leaks
+        .iter()
+        .take(MAX_TRIES)
+        .find_map(|finding| Some((finding, remedy::first(run, finding.fixes.clone(), remedy::masks(&scene.written))?)));
+    let (finding, remedy) = cured.unzip();
+    let finding = finding.or(leaks.first().filter(|finding| is_near(finding)));
     let known = Circumstances { passed_full_grammar: true, ..Default::default() };
-    let fix = finding.as_ref().map_or(crate::cure(Symptom::SchemaMiss, &known).1, |finding| &finding.help).to_owned();
-    let cause = Cause { stage: Stage::Grammar, fix, ..cause }
-        .because(["The grammar is built from this schema, and accepts the output all the same."]);
-    let fixes = finding.iter().flat_map(|finding| finding.fixes.clone());
-    cause.because(finding.iter().map(|finding| &finding.rule)).cured_by(remedy::first(
-        run,
-        fixes,
-        remedy::masks(&scene.written),
-    ))
+    let fix = finding.map_or(crate::cure(Symptom::SchemaMiss, &known).1, |finding| &finding.help).to_owned();
+    Cause { stage: Stage::Grammar, fix, ..cause }
+        .because(["The grammar is built from this schema, and accepts the output all the same."])
+        .because(finding.map(|finding| &finding.rule))
+        .at(finding.map(|finding| &finding.pointer))
+        .cured_by(remedy)
 }
 
 /// A sound output that the model could not have written.
@@ -185,7 +192,7 @@ fn blocked(run: &mut Run<'_>, scene: &Scene) -> Option<Cause> {
     };
     let cause = Cause::new(Stage::Grammar, "blocked", message, fix).at(place).cured_by(remedy::first(
         run,
-        fixes.into_iter().take(8),
+        fixes.into_iter().take(MAX_TRIES),
         accepts,
     ));
     Some(placed(cause, scene))

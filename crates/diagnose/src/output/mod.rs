@@ -80,6 +80,7 @@ fn explain(run: &mut Run<'_>, scene: &Scene) -> Vec<Cause> {
             let own = unread.or_else(|| damaged::causes(run, scene)).unwrap_or_else(|| masks::causes(run, scene));
             causes.splice(0..0, own);
         }
+        causes.extend(limit::needless_repeats(run, scene));
     } else {
         causes.extend(masks::before_the_end(run, scene));
     }

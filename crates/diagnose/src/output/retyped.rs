@@ -4,7 +4,7 @@ use maskscope_analysis::lint::Fix;
 use maskscope_case::Edit;
 use maskscope_reply::Rule;
 use maskscope_schema::{References, pointer};
-use maskscope_serving::JsonTypes;
+use maskscope_serving::{Conversion, JsonTypes};
 use serde_json::Value;
 
 use super::scene::Scene;
@@ -33,69 +33,76 @@ pub(super) fn cause(run: &Run<'_>, scene: &Scene) -> Option<Cause> {
         let places = restore(run, &call.name, &mut parse_arguments(&call.arguments).ok()?);
         (!places.is_empty()).then_some((call, places))
     })?;
-    let is_invalid = scene.sign(Symptom::SchemaMiss).is_some();
-    if scene.is_rebuilt {
+    let invalid = scene.sign(Symptom::SchemaMiss);
+    let is_reproduced = scene.is_reproduced();
+    let is_suspect = match scene.is_rebuilt {
         // Where strings are written bare, `3` and `"3"` are one text, and only the schema can call the string wrong.
-        let is_literal =
-            || work_back::spellings(run, &scene.reply.calls, false).iter().any(|text| scene.text.ends_with(text));
-        let is_reproduced =
-            scene.parsed.as_ref().zip(scene.response.as_ref()).is_some_and(|(it, real)| work_back::gives(it, real));
-        let is_bare = run.decision().writes_elements();
-        ((is_bare && is_invalid) || (is_reproduced && !is_literal())).then_some(())?;
-    } else {
-        strike?;
-    }
+        true if invalid.is_some() => {
+            run.target.tool_parser().is_some_and(|parser| parser.conversion != Conversion::None)
+        }
+        true => {
+            is_reproduced
+                && !work_back::spellings(run, &scene.reply.calls, false).iter().any(|it| scene.text.ends_with(it))
+        }
+        false => strike.is_some(),
+    };
+    let base = run.examiner.tool(&call.name).filter(|_| is_suspect)?.parameters_pointer();
 
-    let tool = run.examiner.tool(&call.name)?;
-    let base = tool.parameters_pointer();
     let names = listed(&places.iter().take(4).map(|place| excerpt(&place.name)).collect::<Vec<_>>());
-    let (they_arrive, why) = (
-        if places.len() == 1 { "reaches the client as a string" } else { "reach the client as strings" },
-        match places[0].is_declared {
-            true => {
-                "The parser reads a type only from the parameter's own `type`, not through `$ref`, `const` or the like."
-            }
-            false => "The parser makes a string of any value whose type the schema does not declare.",
-        },
-    );
-    let mut edits: Vec<Edit> = Vec::new();
+    let arrive = if places.len() == 1 { "reaches the client as a string" } else { "reach the client as strings" };
+    let mut declared = places[0].types.iter().rev().map(|(place, _)| format!("{base}{place}"));
+    let cause = Cause::new(Stage::Parser, Rule::TypeLost.code(), format!("{names} {arrive}."), Rule::TypeLost.cure())
+        .because([format!("The client gets `{}`.", excerpt(&call.arguments))])
+        .because(invalid.map(|sign| &sign.detail))
+        .at(declared.find(|place| run.request.pointer(place).is_some()));
+
+    let Some(fix) = declaring(run, &base, &places, &names) else {
+        // The schema is as plain as can be, so the parser that made this reply is another.
+        let delivered = remedy::delivered(run, &scene.written).filter(|_| scene.is_rebuilt)?;
+        let fix = "These settings already prevent it. If it recurs, check the server's parser and release.".to_owned();
+        return Some(
+            Cause { prevented: true, fix, ..cause }.because([format!("With these settings it would get {delivered}.")]),
+        );
+    };
+    let remedy = remedy::first(run, [fix], |after| {
+        let is_changed = |read: &maskscope_reply::Call| {
+            parse_arguments(&read.arguments).ok() != parse_arguments(&call.arguments).ok()
+        };
+        after
+            .parse(&scene.written)?
+            .whole
+            .calls
+            .iter()
+            .all(is_changed)
+            .then(|| remedy::delivers(&scene.written)(after))?
+    });
+    let why = match places[0].is_declared {
+        true => {
+            "The parser reads a type only from the parameter's own `type`, not through `$ref`, `const` or the like."
+        }
+        false => "The parser makes a string of any value whose type the schema does not declare.",
+    };
+    let cause = Cause { message: format!("{} {why}", cause.message), span: strike.map(|it| it.span.clone()), ..cause }
+        .because(
+            (scene.is_rebuilt && is_reproduced)
+                .then(|| format!("The parser makes exactly that of `{}`.", excerpt(&scene.text))),
+        )
+        .cured_by(remedy);
+    Some(if scene.is_rebuilt && (strike.is_none() || invalid.is_none()) { cause.unless(TOKEN_IDS) } else { cause })
+}
+
+/// Writes each missing `type` where the parser looks for it. `None` if none is missing.
+fn declaring(run: &Run<'_>, base: &str, places: &[Place], names: &str) -> Option<Fix> {
+    let mut edits = Vec::new();
     for (place, name) in places.iter().flat_map(|place| &place.types) {
-        let edit = Edit::Set { pointer: format!("{base}{place}/type"), value: (*name).into() };
-        if run.request.pointer(&format!("{base}{place}/type")).is_none() && !edits.contains(&edit) {
+        let pointer = format!("{base}{place}/type");
+        let edit = run.request.pointer(&pointer).is_none().then(|| Edit::Set { pointer, value: (*name).into() });
+        if let Some(edit) = edit.filter(|edit| !edits.contains(edit)) {
             edits.push(edit);
         }
     }
-    let fix = Fix::edits(format!("Declare the `type` of {names}"), edits);
-    let fix = if places.iter().all(|place| place.is_declared) { fix } else { fix.changing_meaning() };
-    let mut delivers = remedy::delivers(&scene.written);
-    let remedy = remedy::first(run, [fix], |after| {
-        let calls = crate::run::calls_of(&after.parse(&scene.written)?.whole);
-        calls
-            .iter()
-            .all(|read| parse_arguments(&read.arguments).ok() != parse_arguments(&call.arguments).ok())
-            .then_some(())?;
-        delivers(after)
-    });
-
-    let mut declared = places[0].types.iter().rev().map(|(place, _)| format!("{base}{place}"));
-    let cause = Cause::new(
-        Stage::Parser,
-        Rule::TypeLost.code(),
-        format!("{names} {they_arrive}. {why}"),
-        Rule::TypeLost.cure(),
-    )
-    .because([format!("The client gets `{}`.", excerpt(&call.arguments))])
-    .because(scene.sign(Symptom::SchemaMiss).map(|sign| &sign.detail))
-    .because(
-        scene
-            .is_rebuilt
-            .then(|| format!("The parser makes exactly that of `{}`.", excerpt(&scene.text)))
-            .filter(|_| !scene.strikes.is_empty() || !is_invalid),
-    )
-    .at(declared.find(|place| run.request.pointer(place).is_some()))
-    .cured_by(remedy);
-    let cause = Cause { span: strike.map(|strike| strike.span.clone()), ..cause };
-    Some(if scene.is_rebuilt && (strike.is_none() || !is_invalid) { cause.unless(TOKEN_IDS) } else { cause })
+    let fix = Fix::edits(format!("Declare the `type` of {names}"), Some(edits).filter(|edits| !edits.is_empty())?);
+    Some(if places.iter().all(|place| place.is_declared) { fix } else { fix.changing_meaning() })
 }
 
 /// Gives such strings in a call's `arguments` their types back, and says where they were.

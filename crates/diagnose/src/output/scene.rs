@@ -123,6 +123,11 @@ impl Scene {
         self.examination.signs.iter().find(|sign| sign.symptom == symptom)
     }
 
+    /// Whether the reply is a real one, and the modelled parser makes the same calls of `written`.
+    pub(super) fn is_reproduced(&self) -> bool {
+        self.parsed.as_ref().zip(self.response.as_ref()).is_some_and(|(parsed, real)| work_back::gives(parsed, real))
+    }
+
     /// The trace, if the masks rule the output out.
     pub(super) fn refusal(&self) -> Option<&Trace> {
         self.trace.as_ref().filter(|trace| is_masked(trace, &self.written))

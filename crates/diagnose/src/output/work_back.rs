@@ -37,7 +37,11 @@ pub(super) fn written(run: &Run<'_>, response: &Response, seen: &Written) -> Wri
         .flat_map(|calls| spellings(run, calls, seen.is_cut_off))
         .flat_map(|text| sizes.iter().map(move |&size| (text.clone(), size)))
         .map(|(text, size)| of(whole(text), vec![size]));
-    let literal = || of(whole(write(run.decision(), &reply.calls, seen.is_cut_off)), seen.chunks.clone());
+    // Where strings are bare, the sound guess says all that the literal one does.
+    let is_typed =
+        run.decision().writes_elements() && reply.calls.iter().all(|call| parse_arguments(&call.arguments).is_ok());
+    let likeliest = if is_typed { &sound } else { &reply.calls };
+    let literal = || of(whole(write(run.decision(), likeliest, seen.is_cut_off)), seen.chunks.clone());
     guesses.find(|guess| run.parse(guess).is_some_and(|parsed| gives(&parsed, response))).unwrap_or_else(literal)
 }
 

@@ -1,7 +1,7 @@
 //! From what the model wrote.
 
 use maskscope_case::{Observation, Output};
-use maskscope_diagnose::Stage;
+use maskscope_diagnose::{Mark, Stage};
 use serde_json::json;
 
 use crate::{case, causes, diagnose, fixed, hermes, outline, parser, plain, request, strict};
@@ -11,8 +11,9 @@ fn the_masks_decide_whose_fault_a_broken_call_is() {
     let bad_seats = hermes(r#"{"port": "A", "seats": "two"}"#);
     assert_eq!(outline(&causes(plain(), parser("hermes"), &bad_seats)), ["model schema-miss: Mark `book` strict"]);
 
-    let prevented = diagnose(&fixed(&case(plain(), parser("hermes"), &[&bad_seats]))).outputs.remove(0).causes;
-    assert!(prevented[0].step.is_some() && prevented[0].fix.contains("already prevent"), "{prevented:?}");
+    let after = diagnose(&fixed(&case(plain(), parser("hermes"), &[&bad_seats]))).outputs.remove(0);
+    assert!(after.causes[0].prevented && after.causes[0].step.is_some(), "{after:?}");
+    assert_eq!(after.stages.masks, Mark::Sound);
 
     let unique = strict(request(
         &json!({"decks": {"type": "array", "items": {"type": "integer"}, "uniqueItems": true}}),
@@ -116,4 +117,18 @@ fn any_damage_gets_an_answer_that_holds_together() {
             assert!(cause.pointer.as_ref().is_none_or(|pointer| case.request.pointer(pointer).is_some()), "{output:?}");
         }
     }
+}
+
+#[test]
+fn what_leaves_the_call_intact_is_a_note() {
+    let spaced = "<tool_call>book\n<arg_key>port</arg_key>\n<arg_value>A</arg_value>\n</tool_call>";
+    let output = diagnose(&case(plain(), parser("glm45"), &[spaced])).outputs.remove(0);
+    assert_eq!(output.causes, []);
+    assert!(output.notes.iter().any(|note| note.contains("space this call differently")), "{output:?}");
+}
+
+#[test]
+fn calls_that_differ_in_the_stream_have_a_parser_cause() {
+    let escaped = causes(plain(), parser("hermes"), &hermes(r#"{"port":"Bod\u00f8"}"#));
+    assert_eq!(outline(&escaped), ["parser spacing-differs-in-stream"]);
 }

@@ -3,7 +3,7 @@
 use maskscope_diagnose::{Mark, Station};
 use serde_json::json;
 
-use crate::{case, causes, diagnose, outline, parser, plain, reply, request, stream, strict};
+use crate::{case, causes, diagnose, fixed, outline, parser, plain, reply, request, stream, strict};
 
 const NONE: [&str; 0] = [];
 
@@ -84,6 +84,8 @@ fn a_type_behind_a_reference_is_lost() {
         outline(&causes(request.clone(), parser("qwen3_coder"), &got)),
         ["parser type-lost: Declare the `type` of `car`"]
     );
+    let after = diagnose(&fixed(&case(request.clone(), parser("qwen3_coder"), &[&got]))).outputs.remove(0);
+    assert_eq!((after.causes[0].prevented, after.causes.len(), after.stages.reply), (true, 1, Mark::Sound));
     // A JSON parser changes no type, so there the model wrote the string.
     assert_eq!(outline(&causes(request, parser("hermes"), &got)), ["model schema-miss: Mark `book` strict"]);
 }
@@ -129,4 +131,25 @@ fn a_reply_without_its_request_is_still_read() {
     let found: Vec<_> = diagnosis.outputs.iter().map(|output| outline(&output.causes)).collect();
     assert_eq!(found, [vec!["limit cut-off"], vec![]]);
     assert_eq!(diagnosis.stages.request, Mark::Unknown);
+}
+
+#[test]
+fn a_stream_that_breaks_off_in_a_string_was_probably_cut() {
+    let causes = causes(strict(plain()), parser("hermes"), &stream(r#"{"port": "Ber"#, "tool_calls", 20));
+    assert_eq!(outline(&causes), ["limit cut-off?", "parser last-brace-lost?"]);
+}
+
+#[test]
+fn a_call_that_comes_three_times_is_suspect() {
+    let of = |times| {
+        outline(&causes(plain(), parser("hermes"), &reply(None, &[r#"{"port": "A"}"#].repeat(times), "tool_calls")))
+    };
+    assert_eq!(of(2), NONE);
+    assert_eq!(of(3), ["model repeated-call?: Send `parallel_tool_calls: false`"]);
+}
+
+#[test]
+fn a_call_in_the_content_is_seen_without_a_request() {
+    let got = reply(Some(r#"{"name": "book", "parameters": {"port": "A"}}"#), &[], "stop");
+    assert_eq!(causes(json!({}), parser("hermes"), &got)[0].code, "wrong-parser");
 }
