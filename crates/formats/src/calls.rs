@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::syntax::{Arguments, Syntax};
-use crate::tag::{Count, Node, Text, constant, json_schema, separated, sequence, tag, text, triggered};
+use crate::tag::{Count, Node, Text, any_text, constant, json_schema, separated, sequence, tag, text, triggered};
 use crate::{Departures, Family, Part, Tool, ToolChoice};
 
 pub(crate) const THINK: [&str; 2] = ["<think>", "</think>"];
@@ -104,8 +104,11 @@ impl<'a> Calls<'a> {
         if self.is_named() { calls.swap_remove(0) } else { self.list(calls) }
     }
 
-    /// Free text in which `trigger` commits the model to one of `tags`.
+    /// Free text in which `trigger` commits the model to one of `tags`, if there is a tool to call.
     pub(crate) fn in_text(&self, trigger: &str, tags: Vec<Node>, excludes: &[&str]) -> Node {
+        if self.tools.is_empty() {
+            return any_text(excludes).is(Part::FreeText);
+        }
         let count = Count { at_least_one: !self.is_auto(), at_most_one: self.single };
         triggered(Node::plain(vec![trigger]), tags, count, excludes).is(Part::FreeText)
     }

@@ -45,7 +45,7 @@ pub use self::codes::{Code, Kind};
 pub use self::compare::{Change, compare};
 pub use self::diff::{DiffLine, diff};
 pub use self::fixes::{FixError, Fixed, apply};
-pub use self::matrix::{Matrix, MatrixCell, MatrixRow, Strength, matrix};
+pub use self::matrix::{Matrix, MatrixCell, MatrixRow, Outcome, Strength, matrix, versions};
 pub use self::reference::reference;
 use self::subject::Subject;
 pub use self::view::{Effect, Finding, Fix, KeywordMark, Lint, Setting, Severity, extent};

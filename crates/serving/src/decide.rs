@@ -84,7 +84,7 @@ impl Decision {
 
     /// Records that the constraint, though built, never masks anything.
     pub(crate) fn never_applied(&mut self, clause: &str, reason: Reason) {
-        self.backend = Backend::None;
+        (self.backend, self.masks_second_call) = (Backend::None, false);
         self.tools.iter_mut().for_each(|tool| tool.enforcement = Enforcement::Absent);
         self.answer.iter_mut().for_each(|answer| answer.enforced = false);
         self.settle(clause, reason);

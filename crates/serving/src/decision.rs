@@ -28,6 +28,8 @@ pub struct Decision {
     pub level: Option<StrictLevel>,
     /// Whether the request asks for at most one call.
     pub single_call: bool,
+    /// Whether the grammar ends the calls after the first, because the request asks for that.
+    pub masks_second_call: bool,
     /// Every declared tool, in the request's order.
     pub tools: Vec<Tool>,
     /// The request's output format.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use maskscope_formats::Markup;
 use serde_json::Value;
 
-use crate::{Call, Constraint, Decision, ToolChoice, Written};
+use crate::{Call, Constraint, Decision, ReasoningGate, ToolChoice, Written};
 
 impl Decision {
     /// Reads the calls or the answer out of `output`, whatever the grammar said of it. Spans count its bytes.
@@ -72,7 +72,9 @@ impl Decision {
 
     fn after_reasoning(&self, output: &str) -> usize {
         match self.reasoning {
-            Some(gate) => gate.grammar_start(output.as_bytes()).unwrap_or(output.len()),
+            Some(gate) => {
+                ReasoningGate { drops_opener: false, ..gate }.grammar_start(output.as_bytes()).unwrap_or(output.len())
+            }
             None if !self.opening.is_empty() || output.trim_start().starts_with("<think>") => {
                 output.find("</think>").map_or(0, |at| at + "</think>".len())
             }

@@ -11,8 +11,10 @@ use crate::{PromptReasoning, Version, vllm};
 pub struct ReasoningGate {
     /// The marker that closes reasoning. The grammar starts after it.
     pub end: &'static str,
-    /// A call opener that also ends reasoning. The grammar starts with it.
+    /// A call opener that also ends reasoning. The grammar starts with it, unless it `drops_opener`.
     pub implied_end: Option<&'static str>,
+    /// A bug in older releases: the grammar never sees that opener, and starts afresh after it.
+    pub drops_opener: bool,
 }
 
 impl ReasoningGate {
@@ -20,12 +22,17 @@ impl ReasoningGate {
     pub fn grammar_start(&self, output: &[u8]) -> Option<usize> {
         let find = |marker: &str| output.windows(marker.len()).position(|window| window == marker.as_bytes());
         let closed = find(self.end).map(|at| at + self.end.len());
-        closed.into_iter().chain(self.implied_end.and_then(find)).min()
+        let opened =
+            self.implied_end.and_then(|opener| Some(find(opener)? + if self.drops_opener { opener.len() } else { 0 }));
+        closed.into_iter().chain(opened).min()
     }
 
     /// A sentence on where the grammar starts.
     pub(crate) fn describe(&self) -> String {
-        let implied = self.implied_end.map(|marker| format!(", or at `{marker}` if that comes first"));
+        let implied = self.implied_end.map(|marker| match self.drops_opener {
+            true => format!(". If `{marker}` comes first it starts after that, as if no call had been opened"),
+            false => format!(", or at `{marker}` if that comes first"),
+        });
         format!("The grammar starts after `{}`{}.", self.end.trim_end().escape_debug(), implied.unwrap_or_default())
     }
 }
@@ -54,7 +61,7 @@ pub struct ReasoningParser {
     pub(crate) own_constraints: bool,
     /// The first release that has it, and the first that no longer does.
     pub(crate) releases: (Option<Version>, Option<Version>),
-    /// Where it saw reasoning end before the release given.
+    /// Where it saw reasoning end before the release given, when it knew nothing of turns.
     pub(crate) formerly: Option<(Version, Ends)>,
 }
 
@@ -112,8 +119,11 @@ impl ReasoningParser {
 
     /// This row as `release` has it, if it does.
     pub(crate) fn in_release(self, release: Version) -> Option<Self> {
-        let ends = self.formerly.filter(|(until, _)| release < *until).map_or(self.ends, |(_, ends)| ends);
-        release.is_within(self.releases).then_some(Self { ends, ..self })
+        let row = match self.formerly {
+            Some((until, ends)) if release < until => Self { ends, turn_starts: &[], ..self },
+            _ => self,
+        };
+        release.is_within(self.releases).then_some(row)
     }
 }
 
@@ -180,7 +190,7 @@ impl ReasoningParser {
 
 impl Ends {
     pub(crate) const fn after(end: &'static str) -> Self {
-        Self::At(ReasoningGate { end, implied_end: None })
+        Self::At(ReasoningGate { end, implied_end: None, drops_opener: false })
     }
 }
 

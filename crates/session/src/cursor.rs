@@ -39,6 +39,8 @@ pub struct ReasoningEnd {
     pub closer: &'static str,
     /// The grammar starts with this. If it is one token that the grammar cannot start with, that token is masked.
     pub opener: Option<(&'static str, Option<TokenId>)>,
+    /// A call opener that the grammar never sees, so that it starts after this too.
+    pub dropped_opener: Option<&'static str>,
 }
 
 pub struct Cursor {
@@ -284,8 +286,9 @@ impl Cursor {
             let tail = [&self.text[self.text.len().saturating_sub(marker.len() - 1)..], bytes].concat();
             crate::text::find(&tail, marker.as_bytes()).map(|start| tail[start..].to_vec())
         };
+        let closes = [end.closer].into_iter().chain(end.dropped_opener).any(|marker| from_marker(marker).is_some());
         match end.opener {
-            _ if from_marker(end.closer).is_some() => Ok(Some(self.grammar_start(self.tokens.len() + 1))),
+            _ if closes => Ok(Some(self.grammar_start(self.tokens.len() + 1))),
             Some((_, Some(opener))) if opener == token => self.after_opener(token),
             // The model's own tokenizer has the opener as a token. With another, its text must do.
             Some((opener, None)) => {

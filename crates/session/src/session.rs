@@ -201,6 +201,6 @@ fn bind(
 
 fn reasoning_end(decision: &Decision, prepared: &Prepared) -> Option<ReasoningEnd> {
     let gate = decision.reasoning?;
-    let opener = gate.implied_end.map(|text| (text, prepared.vocabulary.find(text)));
-    Some(ReasoningEnd { closer: gate.end, opener })
+    let opener = gate.implied_end.filter(|_| !gate.drops_opener).map(|text| (text, prepared.vocabulary.find(text)));
+    Some(ReasoningEnd { closer: gate.end, opener, dropped_opener: gate.implied_end.filter(|_| gate.drops_opener) })
 }

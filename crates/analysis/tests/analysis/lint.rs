@@ -188,7 +188,8 @@ fn the_matrix_shows_what_an_upgrade_loosens() {
     let matrix = lint::matrix(&case["request"], &case["server"], None).unwrap();
     let cells = || matrix.rows.iter().flat_map(|row| row.cells.iter().map(move |cell| (row.version.as_str(), cell)));
     let defaults: Vec<_> = cells().filter(|(_, cell)| cell.is_default).map(|(_, cell)| cell.strength).collect();
-    assert_eq!(defaults, [Strength::Full, Strength::Full, Strength::Full, Strength::Partial, Strength::Partial]);
+    assert_eq!(defaults[..7], [&[Strength::Full; 6][..], &[Strength::Partial]].concat());
+    assert!(defaults[7..].iter().all(|strength| *strength == Strength::Partial));
     let current: Vec<_> =
         cells().filter(|(_, cell)| cell.is_current).map(|(version, cell)| (version, &*cell.label)).collect();
     assert_eq!(current, [("0.35", "names only")]);

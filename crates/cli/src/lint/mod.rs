@@ -2,6 +2,7 @@
 
 mod fix;
 mod github;
+mod matrix;
 mod readable;
 
 use std::io::Write;
@@ -122,8 +123,10 @@ fn report(args: &Args, case: &Case, tokenizers: &mut Tokenizers) -> Result<Repor
     let mut lint = session.lint(&case.outputs);
     lint.findings.retain_mut(|finding| args.regrade(finding));
     lint.rank();
-    let matrix = || LLGUIDANCE.with(|engine| lint::matrix(&case.request, &crate::input::settings(case), Some(engine)));
-    let matrix = args.matrix.then(matrix).transpose()?;
+    let tokenizer = args.matrix.then(|| args.case.load_tokenizer(case, tokenizers)).transpose()?;
+    let matrix = tokenizer.map(|tokenizer| {
+        LLGUIDANCE.with(|engine| lint::versions(&case.request, session.target(), &case.outputs, &tokenizer, Some(engine)))
+    });
     Ok(Report { backend: session.overview().backend, summary: session.overview().summary.clone(), lint, matrix })
 }
 

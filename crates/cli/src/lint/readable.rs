@@ -4,12 +4,12 @@ use std::io::{self, Write};
 
 use annotate_snippets::Level;
 use anstyle::{AnsiColor, Style};
-use maskscope_analysis::lint::{self, Finding, Fix, Lint, Matrix, MatrixCell, Severity, Strength};
+use maskscope_analysis::lint::{self, Finding, Fix, Lint, Severity};
 use maskscope_case::Document;
 
-use super::{Args, Report};
+use super::{Args, Report, matrix};
 use crate::excerpt::{self, Excerpt};
-use crate::terminal::{BAD, BOLD, DIM, GOOD, WARNING, escape, escape_lines};
+use crate::terminal::{BOLD, DIM, GOOD, escape, escape_lines};
 
 /// How many findings of one kind are shown in full.
 const IN_FULL: usize = 3;
@@ -55,7 +55,7 @@ pub(super) fn print(
         writeln!(out)?;
     }
     if let Some(matrix) = &report.matrix {
-        print_matrix(out, matrix)?;
+        matrix::print(out, matrix)?;
     }
     print_totals(out, args, &report.lint)
 }
@@ -108,33 +108,6 @@ pub(super) fn print_diff(out: &mut impl Write, before: &str, after: &str, most: 
         writeln!(out, "    {style}{} {}{style:#}", line.sign, escape_lines(&line.text))?;
     }
     if lines.len() > most { writeln!(out, "    {DIM}…{DIM:#}") } else { Ok(()) }
-}
-
-fn print_matrix(out: &mut impl Write, matrix: &Matrix) -> io::Result<()> {
-    let label = |cell: &MatrixCell| format!("{}{}", cell.label, if cell.is_current { " *" } else { "" });
-    let title = |cell: &MatrixCell| format!("level {}", cell.level.as_deref().unwrap_or_default());
-    let with_levels = matrix.rows.iter().filter(|row| row.cells.len() > 1);
-    let width =
-        with_levels.flat_map(|row| &row.cells).map(|cell| label(cell).len().max(title(cell).len())).max().unwrap_or(0)
-            + 3;
-    let titles: String =
-        matrix.rows.last().iter().flat_map(|row| &row.cells).map(|cell| format!("{:width$}", title(cell))).collect();
-    writeln!(out, "{BOLD}vLLM   {}{BOLD:#}", titles.trim_end())?;
-    for row in &matrix.rows {
-        write!(out, "{:7}", row.version)?;
-        for (index, cell) in row.cells.iter().enumerate() {
-            let style = match cell.strength {
-                Strength::Full => GOOD,
-                Strength::Partial => WARNING,
-                Strength::None => Style::new(),
-                Strength::Broken => BAD,
-            };
-            let width = if index + 1 < row.cells.len() { width } else { 0 };
-            write!(out, "{style}{:width$}{style:#}", label(cell))?;
-        }
-        writeln!(out, "{DIM}{}{DIM:#}", if row.cells.len() == 1 { " (has no levels)" } else { "" })?;
-    }
-    writeln!(out, "{DIM}* this case's settings{DIM:#}\n")
 }
 
 fn print_totals(out: &mut impl Write, args: &Args, lint: &Lint) -> io::Result<()> {

@@ -75,6 +75,11 @@ fn one_section(calls: &Calls) -> Result<Node, Unbuildable> {
     if !calls.is_auto() {
         return Ok(forced(calls));
     }
+    if calls.tools.is_empty() {
+        let opener =
+            (calls.syntax.section_begin == V4_1.syntax.section_begin).then(|| calls.syntax.section_begin.trim_end());
+        return Ok(tag::any_text(&Vec::from_iter(THINK.into_iter().chain(opener))).is(Part::FreeText));
+    }
     let triggers = Node::plain(vec![calls.syntax.section_begin.trim_end()]);
     let section = calls.section(calls.list(calls.each_call()));
     let count = Count { at_least_one: false, at_most_one: calls.single || !calls.departures.several_sections };

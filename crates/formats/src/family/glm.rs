@@ -46,7 +46,8 @@ pub static GLM: Family = Family {
 const ADDS_KEYS: [&str; 5] = ["$ref", "allOf", "anyOf", "oneOf", "patternProperties"];
 
 fn build(calls: &Calls) -> Result<Node, Unbuildable> {
-    let excludes = Vec::from_iter(RESERVED.into_iter().filter(|marker| *marker != CALL_BEGIN));
+    let excludes =
+        Vec::from_iter(RESERVED.into_iter().filter(|marker| *marker != CALL_BEGIN || calls.tools.is_empty()));
     if calls.departures.no_outline || calls.tools.iter().all(|tool| tool.held_strict) {
         return Ok(calls.scattered(CALL_BEGIN, &excludes));
     }

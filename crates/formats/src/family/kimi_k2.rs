@@ -1,7 +1,7 @@
 //! Kimi K2: a section of calls, each headed by an id of the form `functions.NAME:INDEX`.
 
 use super::Family;
-use crate::calls::Calls;
+use crate::calls::{Calls, THINK};
 use crate::syntax::Syntax;
 use crate::tag::{Node, constant, regex, sequence, tag, text};
 use crate::{Part, Tool, Unbuildable};
@@ -32,6 +32,7 @@ pub static KIMI_K2: Family = Family {
 fn build(calls: &Calls) -> Result<Node, Unbuildable> {
     let tags = calls.tools.iter().map(|tool| call(calls, tool)).collect();
     Ok(match calls.is_auto() {
+        true if calls.tools.is_empty() => calls.sections_in_text(tags, &THINK),
         true => calls.sections_in_text(tags, &["<think>", "</think>", CALL_BEGIN]),
         false => calls.only_section(calls.list_or_named(tags)),
     })

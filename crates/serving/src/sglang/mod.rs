@@ -55,6 +55,8 @@ impl Decider<'_> {
         if self.decision.backend == Backend::NotModelled {
             return Ok(());
         }
+        let has_grammar = self.decision.constraint.is_some() && self.decision.tool_choice != ToolChoice::None;
+        self.decision.masks_second_call = self.decision.single_call && has_grammar && self.decision.as_sent.is_none();
         self.apply_format()?;
         self.compile()?;
         self.wait_for_reasoning();

@@ -81,11 +81,10 @@ impl Decider<'_> {
     fn gate(&mut self, parser: ReasoningParser, gate: ReasoningGate) -> Reason {
         let kwargs = template_kwargs(self.body, self.target);
         let prompt = self.target.flags.reasoning_in_prompt;
-        if !self.release.has(Change::ReasoningEndsSettled)
-            && (gate.implied_end.is_some() || parser.switch != Switch::ALWAYS)
-        {
+        let is_plain = gate.implied_end.is_none() && parser.switch == Switch::ALWAYS && parser.formerly.is_none();
+        if !self.release.has(Change::ReasoningEndsSettled) && !is_plain {
             let since = Change::ReasoningEndsSettled.since();
-            let text = format!("`{}` is assumed to see reasoning end where it does from vLLM {since} on.", parser.name);
+            let text = format!("Where `{}` sees reasoning end before vLLM {since} is assumed.", parser.name);
             self.decision.note(Reason::new(Cause::Assumed, text).flag(FLAG));
         }
         match (prompt, parser.switch.read(&kwargs)) {
@@ -102,6 +101,8 @@ impl Decider<'_> {
                 };
             }
         }
+        let drops_opener = gate.implied_end.is_some() && !self.release.has(Change::OpenerReachesGrammar);
+        let gate = ReasoningGate { drops_opener, ..gate };
         self.decision.reasoning = Some(gate);
         let mut text = gate.describe();
         let (asked_for, key) = Switch { keys: &["thinking", "enable_thinking"], ..Switch::ALWAYS }.read(&kwargs);

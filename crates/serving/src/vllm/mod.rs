@@ -93,11 +93,11 @@ impl Decider<'_> {
         if self.decision.backend == Backend::NotModelled {
             return Ok(());
         }
-        // Only a tool tag, which replaces both formats, can hide that they clash.
-        let hides_clash = self.decision.constraint.is_some();
-        request.clash.filter(|_| !hides_clash).map_or(Ok(()), Err)?;
         if self.decision.constraint.is_none() {
+            request.late_refusal.map_or(Ok(()), Err)?;
             self.answer_alone();
+        } else {
+            self.decision.masks_second_call = self.limits_calls();
         }
         self.pick_backend()?;
         self.bind(request.stop_tokens)
@@ -163,10 +163,10 @@ impl Decider<'_> {
             // The client's own tag must compile even if it is then dropped or sent to another backend.
             self.check_answer(&answer)?;
         }
-        if let Some(clash) = &request.clash
+        if let Some(refusal) = &request.late_refusal
             && (self.release.has(Change::JoinsToolsAndFormat) || self.wraps_answers())
         {
-            return Err(clash.clone());
+            return Err(refusal.clone());
         }
         if route == Route::Responses && self.target.serves_gpt_oss() {
             request.check_for_harmony(self.release)?;

@@ -17,7 +17,7 @@ static RELEASES: &[(u32, u32, &[Change])] = &[
     (31, 7, &[StrictLevels, JoinsToolsAndFormat, PinsXGrammar, XGrammarReadsLark, ScreenReadsTypeLists, MessagesThinking,
               ReasoningEndsSettled]),
     (32, 8, &[SingleCallGrammar, ParserLevels, GlmOutline, FlatResponsesTools, FallbackReworked, NestingLimit, ScreensAllOf,
-              CompactSeparators]),
+              CompactSeparators, OpenerReachesGrammar]),
     (33, 8, &[ExplicitAutoLevel, SpecialTokenFilter]),
     (34, 8, &[EmptyToolsAreNone, GlmOutlineScalarsOnly, AnthropicToolsRefused]),
     (35, 9, &[ChoiceFollowsTools, BackendPerRequest, K3MovesRefs, ClientToolSearch]),
@@ -63,6 +63,8 @@ pub(crate) enum Change {
     ReasoningEndsSettled,
     /// `parallel_tool_calls: false` shapes the grammar.
     SingleCallGrammar,
+    /// A call opener that ends reasoning is the grammar's first token.
+    OpenerReachesGrammar,
     /// A parser can have a default strict level.
     ParserLevels,
     GlmOutline,

@@ -48,6 +48,10 @@ impl Decider<'_> {
         self.without_tag(parser, request, &clause, flag)
     }
 
+    pub(super) fn limits_calls(&self) -> bool {
+        self.decision.single_call && self.release.has(Change::SingleCallGrammar)
+    }
+
     fn shared_engine_bug(&self, parser: Parser) -> Option<Reason> {
         let has_bug = self.release.has(Change::SharedEngineSkipsTools) && !self.release.has(Change::SharedEngineMended);
         let reasoning = self.target.reasoning_parser().filter(|it| has_bug && parser.same_engine.contains(&it.kind))?;
@@ -92,15 +96,14 @@ impl Decider<'_> {
         }
         let built_in_tools =
             *family == HARMONY && !request.built_in.is_empty() && !matches!(choice, ToolChoice::Named(_));
-        if callable.is_empty() && !built_in_tools {
-            if is_auto {
-                let reason = Reason::new(Cause::ToolChoice, "No tool is a function that a tag can describe.");
-                self.decision.settle("no tool is a function", reason.at("/tools"));
-                return Ok(());
-            }
-            if self.release.has(Change::FlatResponsesTools) || !parser.has(Quirk::BuildsEmptyTag) {
+        let has_no_calls = callable.is_empty() && !built_in_tools;
+        if has_no_calls && self.release.has(Change::FlatResponsesTools) {
+            if !is_auto {
                 return Err(no_function());
             }
+            let reason = Reason::new(Cause::ToolChoice, "No tool is a function that a tag can describe.");
+            self.decision.settle("no tool is a function", reason.at("/tools"));
+            return Ok(());
         }
         let joined = self.decision.answer.clone().filter(|_| is_auto && self.release.has(Change::JoinsToolsAndFormat));
         // gpt-oss has wrapped the format in a tag by now, which spares it the screen for plain schemas.
@@ -118,12 +121,15 @@ impl Decider<'_> {
             self.decision.settle(&clause, Reason::new(Cause::Parser, text).flag(PARSER_FLAG));
             return Ok(());
         }
+        if has_no_calls && (!is_auto || joined.is_some()) && !parser.has(Quirk::BuildsEmptyTag) {
+            return Err(no_function());
+        }
         self.decision.check_choice_is_one_tool()?;
         self.hold_tools(&callable, family, level, built_in_tools);
 
         let tools: Vec<_> = callable.iter().map(|&index| &self.decision.tools[index]).collect();
         let mut calls = Calls::new(family, &tools, if joined.is_some() { ToolChoice::Required } else { choice });
-        calls.single = self.decision.single_call && self.release.has(Change::SingleCallGrammar);
+        calls.single = self.limits_calls();
         (calls.departures, calls.built_in_tools) = (self.departures, built_in_tools);
         let mut format = calls.build().map_err(|failure| {
             let text = format!("vLLM fails while outlining a {} tool, since {}.", family.title, failure.problem);
@@ -211,9 +217,8 @@ impl Decider<'_> {
             }
             fallback::call(tool, arguments)
         });
-        let single = self.decision.single_call && self.release.has(Change::SingleCallGrammar);
         let definitions = fallback::pooled(&Vec::from_iter(tools.filter(is_pooled)), "$defs")?;
-        let cap = single.then(|| self.target.route.single_call_pointer());
+        let cap = self.limits_calls().then(|| self.target.route.single_call_pointer());
         Ok(fallback::array(fallback::any_call(calls), cap, definitions))
     }
 }

@@ -1,6 +1,6 @@
 //! The reader and the writer of calls.
 
-use maskscope_serving::{Decision, Parser, Written};
+use maskscope_serving::{AssumeCompiles, Decision, Parser, ServerKind, Target, Written};
 use serde_json::{Value, json};
 
 use crate::{decide, request};
@@ -22,6 +22,18 @@ fn under(parser: &str, choice: &str) -> Decision {
     decide(&request(schema(), Some(true), choice), json!({"tool_call_parser": parser}))
 }
 
+/// Each parser of the newest vLLM and of SGLang, with a server that uses it.
+fn every_parser() -> impl Iterator<Item = (Target, Parser)> {
+    [ServerKind::Vllm, ServerKind::Sglang].into_iter().flat_map(|server| {
+        let mut target = Target::default();
+        (target.release, target.server) = (server.releases().pop().unwrap(), server);
+        target.tool_parsers().into_iter().map(move |parser| {
+            target.flags.tool_call_parser = Some(parser.name.to_owned());
+            (target.clone(), parser)
+        })
+    })
+}
+
 fn arguments(parser: &str, output: &str) -> Vec<Written> {
     under(parser, "auto").read(output).calls.into_iter().map(|call| call.arguments).collect()
 }
@@ -32,9 +44,9 @@ fn every_parser_reads_back_what_it_writes() {
     for value in
         [json!({}), json!({"zip": "12345", "note": "\n 7 \"é\"\n", "days": 3, "tags": tags}), json!({"note": null})]
     {
-        for parser in Parser::all() {
+        for (server, parser) in every_parser() {
             for choice in ["auto", "required", "named"] {
-                let decision = under(parser.name, choice);
+                let decision = server.decide(&request(schema(), Some(true), choice), &mut AssumeCompiles);
                 let output = decision.write_call("run", &value);
                 let reading = decision.read(&output);
                 let read: Vec<_> = reading.instances(&decision).iter().map(|it| (it.tool, it.value)).collect();

@@ -1,6 +1,8 @@
+mod answers;
 mod calls;
 mod decisions;
 mod recorded;
+mod targets;
 
 use maskscope_serving::{CompileFailure, Compilers, Constraint, Decision};
 use serde_json::{Value, json};

@@ -26,7 +26,10 @@ pub(super) fn read(body: &Value, release: Version) -> Result<Request, Reason> {
         return Err(Reason::invalid(format!("/structured_outputs/{kind}"), text));
     }
     read.single_call = flag(body, "", "parallel_tool_calls")? == Some(false);
-    read.answer = output_format::read(body, release)?;
+    match output_format::read(body, release)? {
+        Ok(answer) => read.answer = answer,
+        Err(refusal) => read.late_refusal = Some(refusal),
+    }
     read.stop_tokens = request::stop_tokens(body)?;
     Ok(read)
 }

@@ -22,8 +22,8 @@ pub(super) struct Request {
     pub(super) choice: Choice,
     pub(super) single_call: bool,
     pub(super) answer: Option<Answer>,
-    /// The refusal for two output formats at once, which older releases notice late or never.
-    pub(super) clash: Option<Reason>,
+    /// A fault in the output format that older releases notice only if no tool grammar has replaced the format.
+    pub(super) late_refusal: Option<Reason>,
     pub(super) stop_tokens: Vec<u32>,
     pub(super) notes: Vec<Reason>,
 }

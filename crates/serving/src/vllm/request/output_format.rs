@@ -19,16 +19,24 @@ const GUIDED: [(&str, Option<&str>); 7] = [
     ("guided_whitespace_pattern", None),
 ];
 
-pub(super) fn read(body: &Value, release: Version) -> Result<Option<Answer>, Reason> {
+/// The outer error is raised with the request's own checks, and the inner one when the format is first needed.
+pub(super) fn read(body: &Value, release: Version) -> Result<Result<Option<Answer>, Reason>, Reason> {
     let structured = field(body, "structured_outputs").map(|it| structured_outputs(it, release)).transpose()?;
+    let format = &body["response_format"];
+    if format["type"] == "json_schema"
+        && format["json_schema"]["name"].is_string()
+        && format["json_schema"]["schema"].is_null()
+    {
+        return Ok(json_schema(format).map(|_| None));
+    }
     let response = field(body, "response_format").map(response_format).transpose()?.flatten();
-    match (structured, response) {
+    Ok(match (structured, response) {
         (Some((first, _)), Some((second, _))) if first != second => Err(Reason::invalid(
             "/structured_outputs",
             format!("`structured_outputs.{first}` and `response_format` are two constraints, and vLLM takes only one."),
         )),
         (structured, response) => Ok(response.or(structured).map(|(_, answer)| answer)),
-    }
+    })
 }
 
 /// The request's `structured_outputs` alone.

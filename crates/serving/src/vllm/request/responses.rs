@@ -22,7 +22,7 @@ pub(super) fn read(body: &Value, release: Version) -> Result<Request, Reason> {
     read.answer = output_format::structured(body, release)?;
     if let Some(format) = field(&body["text"], "format") {
         let text = "`structured_outputs` and `text.format` are two constraints, and vLLM takes only one.";
-        read.clash = read.answer.is_some().then(|| Reason::invalid("/structured_outputs", text));
+        read.late_refusal = read.answer.is_some().then(|| Reason::invalid("/structured_outputs", text));
         read.answer = text_format(format, release, &mut read.notes)?;
     }
     if release.has(Change::FlatResponsesTools) {
