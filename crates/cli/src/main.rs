@@ -1,8 +1,10 @@
 //! The `maskscope` command. Each subcommand is a module with its own `Args` and `run`.
 
+mod audit;
 mod diagnose;
 mod excerpt;
 mod export;
+mod files;
 mod graph;
 mod input;
 mod link;
@@ -12,6 +14,7 @@ mod opinion;
 mod parse;
 mod prompt;
 mod sample;
+mod since;
 mod terminal;
 mod trace;
 
@@ -51,6 +54,7 @@ enum Command {
     Trace(trace::Args),
     Parse(parse::Args),
     Lint(lint::Args),
+    Audit(audit::Args),
     Graph(graph::Args),
     Sample(sample::Args),
     Export(export::Args),
@@ -96,6 +100,7 @@ fn run(command: Command) -> Result<Status> {
         Command::Trace(args) => trace::run(&args),
         Command::Parse(args) => parse::run(&args),
         Command::Lint(args) => lint::run(&args),
+        Command::Audit(args) => audit::run(&args),
         Command::Graph(args) => graph::run(&args),
         Command::Sample(args) => sample::run(&args),
         Command::Export(args) => export::run(&args),

@@ -1,13 +1,12 @@
 //! `maskscope compare`: one request, unconstrained, constrained, and as the server runs it.
 
 use std::cell::RefCell;
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use maskscope_analysis::Tokenizer;
-use maskscope_case::{Case, Output};
+use maskscope_case::{Case, Document, Output, Reader, Route};
 use maskscope_live::compare::{self, Arm, Comparison, MAX_SAMPLES, Options, Progress, Subject};
 use maskscope_live::{ArmKind, Model};
 use serde_json::Value;
@@ -16,7 +15,7 @@ use super::http::Http;
 use super::{ConnectionArgs, comparison_text};
 use crate::input::{self, CaseArgs};
 use crate::tokenizers::{self, Tokenizers};
-use crate::{Status, terminal};
+use crate::{Status, files, terminal};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -87,7 +86,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> Result<Status> {
-    let mut case = args.case.read_one()?.into_case();
+    let mut case = as_chat(&args.case.read_one()?)?;
     let http = Http::new(&args.url)?;
     let mut client = args.connection.client(&http, &args.url)?;
     let runtime = super::runtime()?;
@@ -108,13 +107,23 @@ pub(crate) fn run(args: &Args) -> Result<Status> {
     let comparison = comparison?;
 
     let detail = comparison_text::Detail { prompt: args.prompt, steps: args.steps };
-    super::print(|out| {
-        if args.json { terminal::json_line(out, &comparison) } else { comparison_text::write(out, &comparison, detail) }
-    })?;
+    let out = &mut terminal::stdout();
+    if args.json { terminal::json_line(out, &comparison) } else { comparison_text::write(out, &comparison, detail) }?;
     if let Some(path) = &args.save_case {
         save_case(path, case, &comparison)?;
     }
     Ok(comparison.arms().map(status).max().unwrap_or(Status::Unusable))
+}
+
+/// vLLM shows the prompt only of a chat request.
+fn as_chat(document: &Document) -> Result<Case> {
+    let mut case = document.case().clone();
+    if case.route != Route::Chat {
+        terminal::note(format!("this request is for {}, and is compared on the chat route", case.route.path()));
+        case.request = Reader::default().on(Route::Chat).document(document.text())?.into_case().request;
+        case.route = Route::Chat;
+    }
+    Ok(case)
 }
 
 impl Args {
@@ -162,7 +171,7 @@ fn save_case(path: &Path, mut case: Case, comparison: &Comparison) -> Result<()>
     case.server = comparison.settings.clone();
     case.outputs = comparison.arms().map(|arm| Output::TokenIds(arm.token_ids.clone())).collect();
     let text = terminal::json(&case.to_json(), true)? + "\n";
-    fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))
+    files::replace(path, text.as_bytes()).map(drop)
 }
 
 /// One line for each arm on stderr, showing the end of its output as it streams.

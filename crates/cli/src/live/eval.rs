@@ -33,7 +33,7 @@ Exit status:
 #[derive(clap::Args)]
 #[command(after_help = AFTER_HELP)]
 pub(crate) struct Args {
-    /// JSON Lines of chat requests, or `starter` for the bundled suite; without --url, a finished run to report on
+    /// JSON Lines of requests, or `starter` for the bundled suite; without --url, a finished run to report on
     suite: String,
 
     /// The server, such as http://localhost:8000
@@ -133,9 +133,8 @@ pub(crate) fn run(args: &Args) -> Result<Status> {
     if let Some(folder) = &folder {
         folder.write_summary(&summary)?;
     }
-    super::print(|out| {
-        if args.json { terminal::json_line(out, &summary) } else { summary_text::write(out, &summary, &results) }
-    })?;
+    let out = &mut terminal::stdout();
+    if args.json { terminal::json_line(out, &summary) } else { summary_text::write(out, &summary, &results) }?;
     Ok(match summary.outcome {
         Outcome::Passed => Status::Fine,
         Outcome::Failed => Status::Failed,
@@ -149,6 +148,10 @@ async fn evaluate(args: &Args, url: &str, folder: &RunFolder) -> Result<Results>
     let mut client = args.connection.client(&http, url)?;
     let server = super::connect(&client, args.retries.into()).await?;
     let mut evaluation = Evaluation::new(suite, &server, args.connection.model.as_deref(), args.settings())?;
+    let run = &evaluation.results().run;
+    for model in &run.replaced_models {
+        terminal::note(format!("the lines that name the model {model} are sent to {}", run.model));
+    }
     if !args.fresh && folder.results_path().exists() {
         let resumed = read_results(&folder.results_path()).and_then(|earlier| Ok(evaluation.resume(earlier)?));
         resumed.map_err(|error| anyhow!("{error:#} Choose another --out, or discard that run with --fresh."))?;

@@ -8,11 +8,9 @@ pub(crate) mod proxy;
 mod run_folder;
 mod summary_text;
 
-use std::io::{ErrorKind, StdoutLock};
 use std::time::Duration;
 use std::{env, io};
 
-use anstream::AutoStream;
 use anyhow::{Context, Result, anyhow};
 use maskscope_live::{ApiKey, CancelOnDrop, Client, FaultKind, ServerInfo};
 
@@ -54,12 +52,6 @@ async fn connect(client: &Client<'_>, retries: u32) -> Result<ServerInfo> {
         }
         _ => fault.into(),
     })
-}
-
-/// A reader such as `head` may leave early, which must not turn a failed gate into a passed one.
-fn print(write: impl FnOnce(&mut AutoStream<StdoutLock<'static>>) -> io::Result<()>) -> io::Result<()> {
-    write(&mut anstream::stdout().lock())
-        .or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
 }
 
 fn parse_seconds(text: &str) -> Result<Duration, String> {

@@ -12,7 +12,7 @@ use axum::body::{Body, to_bytes};
 use axum::extract::{Request, State};
 use axum::http::{HeaderName, HeaderValue, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use maskscope_live::{Endpoint, ROUTES};
+use maskscope_live::{ALL_ROUTES, Endpoint};
 use reqwest::Url;
 use serde_json::json;
 use tokio::net::TcpListener;
@@ -72,7 +72,7 @@ async fn handle(State(proxy): State<Arc<Proxy>>, request: Request) -> Response {
         return refuse(StatusCode::FORBIDDEN, "This proxy serves only the origins given to it with --origin.");
     };
     let mut response = match *request.method() {
-        _ if !ROUTES.contains(&request.uri().path()) => {
+        _ if !ALL_ROUTES.contains(&request.uri().path()) => {
             refuse(StatusCode::NOT_FOUND, "This proxy forwards only the routes that Maskscope uses.")
         }
         Method::OPTIONS => preflight(),

@@ -1,12 +1,13 @@
 //! The folder that an evaluation writes to.
 
 use std::fs::{self, File, TryLockError};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use maskscope_live::Fault;
-use maskscope_live::eval::{Reference, Results, Summary};
+use maskscope_live::eval::{Criteria, Reference, Results, Summary};
+
+use crate::files;
 
 const RESULTS: &str = "results.jsonl";
 
@@ -32,7 +33,10 @@ impl RunFolder {
     }
 
     /// Writes `results`, and returns the file to append further records to.
+    ///
+    /// The summary goes first, so that a run that is killed leaves no verdict on other results.
     pub(super) fn write_results(&self, results: &Results) -> Result<File> {
+        self.write_summary(&Summary::new(results, &Criteria::default()).undecided())?;
         self.replace(RESULTS, &results.to_json_lines())
     }
 
@@ -42,16 +46,8 @@ impl RunFolder {
         Ok(())
     }
 
-    /// The old file stays whole until the new one is.
     fn replace(&self, name: &str, text: &str) -> Result<File> {
-        let (draft, path) = (self.path.join(format!(".{name}.new")), self.path.join(name));
-        let write = || {
-            let mut file = File::create(&draft)?;
-            file.write_all(text.as_bytes())?;
-            file.sync_all()?;
-            fs::rename(&draft, &path).map(|()| file)
-        };
-        write().with_context(|| format!("cannot write {}", path.display()))
+        files::replace(&self.path.join(name), text.as_bytes())
     }
 }
 

@@ -1,6 +1,7 @@
 //! The command, run as users run it.
 
 mod diagnose;
+mod audit;
 mod drawing;
 mod hub;
 mod limits;

@@ -14,7 +14,9 @@ const SUMMARY: &str = include_str!("summary-v1.json");
 fn version_1_results_still_give_their_version_1_summary() {
     let results = Results::parse("frozen", RESULTS).unwrap();
     assert_eq!(results.to_json_lines(), RESULTS);
-    let summary = Summary::new(&results, &Criteria { baseline: Some(&results), ..Criteria::default() });
+    let mut summary = Summary::new(&results, &Criteria { baseline: Some(&results), ..Criteria::default() });
+    let added_since = ["repetition", "repeated_call", "markup_in_value"];
+    summary.metrics.retain(|metric| metric.count > 0 || !added_since.contains(&metric.name.as_str()));
     assert_eq!(Summary::parse("frozen", SUMMARY).unwrap().unwrap(), summary);
 }
 

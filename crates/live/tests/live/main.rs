@@ -6,5 +6,6 @@ mod faults;
 mod formats;
 mod gate;
 mod grading;
+mod requests;
 mod runs;
 mod script;

@@ -1,0 +1,82 @@
+use std::fs;
+use std::io::Write;
+
+use expect_test::expect;
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use serde_json::json;
+
+use crate::support::{Sandbox, weather_case};
+
+const STRICT: [&str; 4] = ["--tool-call-parser", "hermes", "--tool-strict-level", "parameter"];
+
+/// Of every ten lines, six are sound, one would be blocked, two would be prevented, and one is not JSON.
+fn log(tens: usize) -> String {
+    let mut request = weather_case(&[])["request"].take();
+    request["tools"][0]["function"]["strict"] = json!(false);
+    let line = |arguments: &str| {
+        let call = json!({"function": {"name": "get_weather", "arguments": arguments}});
+        let choice = json!({"message": {"tool_calls": [call]}, "finish_reason": "tool_calls"});
+        format!("{}\n", json!({"request": request, "response": {"choices": [choice]}}))
+    };
+    let blocked = line(r#"{"unit": "kelvin", "location": "Oslo"}"#);
+    (line(r#"{"location": "Oslo"}"#).repeat(6) + &blocked + &line(r#"{"unit": "K"}"#).repeat(2) + "-\n").repeat(tens)
+}
+
+fn gzipped(text: &str) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+    encoder.write_all(text.as_bytes()).unwrap();
+    encoder.finish().unwrap()
+}
+
+fn audit(sandbox: &Sandbox, more: &[&str]) -> crate::support::Outcome {
+    sandbox.run(&[&["audit"], more, &STRICT].concat())
+}
+
+#[test]
+fn the_report_leads_with_what_would_be_blocked() {
+    let sandbox = Sandbox::with_case(&json!({}));
+    sandbox.write("calls.jsonl", log(2));
+    let outcome = audit(&sandbox, &["calls.jsonl", "--examples", "cases"]);
+    assert_eq!(outcome.status, 0);
+    expect![[]].assert_eq(&outcome.stdout);
+    assert_eq!(sandbox.run(&["trace", "cases/1a.json"]).status, 1);
+    expect![[]].assert_eq(&audit(&sandbox, &["calls.jsonl", "--since", "tool_strict_level=auto"]).stdout);
+}
+
+#[test]
+fn gzipped_and_plain_logs_of_many_blocks_add_up() {
+    let sandbox = Sandbox::with_case(&json!({}));
+    sandbox.write("a.jsonl", log(100).replace('\n', "\r\n"));
+    sandbox.write("b.gz", [gzipped(&log(100)), gzipped(&log(1))].concat());
+    let report = audit(&sandbox, &["a.jsonl", "b.gz", "--json"]).json_lines().remove(0);
+    let totals = ["sound", "valid_but_blocked", "prevented", "not_prevented", "unread_lines"].map(|key| &report[key]);
+    assert_eq!(totals, [1206, 201, 402, 0, 201]);
+    assert_eq!(report["unread"][0]["lines"][2], json!({"file": "a.jsonl", "line": 30}));
+}
+
+#[test]
+fn a_gzip_file_that_breaks_off_keeps_what_came_before_and_says_so() {
+    let sandbox = Sandbox::with_case(&json!({}));
+    let whole = gzipped(&log(200));
+    sandbox.write("cut.gz", &whole[..whole.len() / 2]);
+    let report = audit(&sandbox, &["cut.gz", "--json"]).json_lines().remove(0);
+    assert!(report["sound"].as_u64() > Some(100));
+    assert!(report["unread"][1]["reason"].as_str().unwrap().contains("cannot be read from here on"));
+}
+
+#[test]
+fn the_status_follows_the_thresholds() {
+    let sandbox = Sandbox::with_case(&json!({}));
+    sandbox.write("calls.jsonl", log(1));
+    sandbox.write("empty.jsonl", "");
+    let gate = |bound| audit(&sandbox, &["calls.jsonl", "--max", bound, "--max", "unread_lines=10%", "--prometheus", "m"]);
+    let metrics = || fs::read_to_string(sandbox.0.join("m")).unwrap();
+    assert_eq!(gate("valid_but_blocked=12%").status, 0);
+    assert!(metrics().contains("maskscope_audit_passed{server=\"vLLM 0.35\",parser=\"hermes\"} 1\n"));
+    assert_eq!(gate("valid_but_blocked=11%").status, 1);
+    assert!(metrics().contains("parser=\"hermes\"} 0\n"));
+    for unusable in [&["empty.jsonl"][..], &["absent.jsonl"], &["calls.jsonl", "--since", "levl=auto"]] {
+        assert_eq!(audit(&sandbox, unusable).status, 2, "{unusable:?}");
+    }
+}
