@@ -112,7 +112,9 @@ pub(crate) fn written_value(scene: &Scene, start: usize) -> (Vec<u8>, bool) {
         (None, _) => text[read..].iter().position(|&byte| is_delimiter(byte)).map(|end| (read + end).max(1)),
     };
     let value = &text[..end.unwrap_or(text.len())];
-    (if value.trim_ascii().is_empty() { value } else { value.trim_ascii() }.to_vec(), end.is_none())
+    // In a value that is cut, the refused byte may itself be the last whitespace.
+    let length = value.trim_ascii_end().len().max(if end.is_none() { (read + 1).min(value.len()) } else { 0 });
+    (if value.trim_ascii().is_empty() { value } else { value[..length].trim_ascii_start() }.to_vec(), end.is_none())
 }
 
 pub(crate) fn blame(scene: &Scene, expr: ExprId, diagnosis: Diagnosis) -> Diagnosis {

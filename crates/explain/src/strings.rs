@@ -51,7 +51,7 @@ pub(crate) fn length(scene: &Scene, slot: &Slot) -> Option<Diagnosis> {
                 Diagnosis::new(Cause::Length, format!("{subject} takes at most {most}, so {instead} must follow.")),
             )
         }
-        b'\\' => {
+        b'\\' | ..b' ' => {
             let (keyword, _) = bound("maxLength").or(bound("minLength"))?;
             let message = format!(
                 "{subject} has `{keyword}`, so XGrammar masks the backslash: the model can write no newline, quote or \

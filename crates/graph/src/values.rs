@@ -4,7 +4,7 @@
 
 use maskscope_grammar::{ExprId, Role};
 use maskscope_schema::pointer;
-use maskscope_serving::Enforcement;
+use maskscope_serving::{Enforcement, Part};
 use maskscope_session::sort::sort_by_rank;
 use maskscope_session::source::Source;
 use maskscope_session::{text, thread};
@@ -29,7 +29,10 @@ pub(crate) fn core(source: &Source, expr: ExprId) -> ExprId {
 /// `None` for a value that has only bytes inside.
 pub(crate) fn inside(source: &Source, expr: ExprId) -> Option<Shape> {
     let value = |&expr: &ExprId| {
-        let leaf = Leaf::new(NodeKind::Value, &describe(source, expr), "");
+        let leaf = match generic_call(source, expr) {
+            Some(tool) => Leaf::new(NodeKind::Tool, source.tool_name(tool), &describe_arguments(source, tool)),
+            None => Leaf::new(NodeKind::Value, &describe(source, expr), ""),
+        };
         Shape::Leaf(leaf.of(expr, source.request_pointer(expr)).holding(Content::Value(expr)))
     };
     let schema = source.value(expr).unwrap_or(&Value::Null);
@@ -53,6 +56,15 @@ pub(crate) fn inside(source: &Source, expr: ExprId) -> Option<Shape> {
         }
         _ => None,
     }
+}
+
+/// The tool, if `expr` is one call in the server's generic JSON shape.
+fn generic_call(source: &Source, expr: ExprId) -> Option<usize> {
+    let is_envelope = source.decision().json_fallback
+        && source.role(expr) == Role::Object
+        && source.place(expr).is_none_or(|place| place.part != Part::Arguments);
+    let members = if is_envelope { below(source, expr, is_member) } else { Vec::new() };
+    members.into_iter().find_map(|member| source.place(member)?.tool)
 }
 
 fn is_member(role: Role) -> bool {

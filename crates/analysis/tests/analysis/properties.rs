@@ -91,3 +91,43 @@ fn nodes_lie_inside_their_parents_and_apart_from_each_other() {
         }
     }
 }
+
+#[test]
+fn whatever_a_reason_expects_or_advises_the_mask_allows() {
+    let mut advice = 0;
+    for (name, mut session) in sessions().into_iter().step_by(3) {
+        for seed in 0..3 {
+            let sample = session.sample(&[], seed).unwrap().token_ids();
+            for (step, byte) in (0..sample.len()).zip(b" \n\n".iter().cycle()) {
+                let why = session.why(&sample[..step], TokenId((*byte).into())).unwrap();
+                let advised = why.message.split_once(" must be written as ").and_then(|(_, rest)| rest.strip_suffix('.'));
+                advice += usize::from(advised.is_some());
+                // Only phrases that are plain text between backticks say what to write.
+                let expected = why.expected.iter().map(String::as_str).filter(|phrase| !phrase.contains(['\\', '…']));
+                let is_whole = |_: &&str| !why.allowed && !session.token(sample[step]).display.starts_with("\\x");
+                let texts = expected.chain(advised).filter_map(|phrase| phrase.strip_prefix('`')?.strip_suffix('`'));
+                for text in texts.filter(is_whole).collect::<Vec<_>>() {
+                    let tokens = [&sample[..step], &session.encode(text).unwrap()[..]].concat();
+                    let (last, prefix) = tokens.split_last().unwrap();
+                    assert_eq!(session.allows(prefix, *last), Ok(true), "{name}: {text} after {why:?}");
+                }
+            }
+        }
+    }
+    assert!(advice > 0);
+}
+
+#[test]
+fn a_refused_blank_is_part_of_the_value_that_a_reason_quotes() {
+    let mut session = session("", json!({"structured_outputs": {"json": {"enum": ["up", "down"]}}}));
+    let why = session.why(&session.encode("\"up").unwrap(), TokenId(b' '.into())).unwrap();
+    assert!(why.message.contains("starts with `\"up `"), "{why:?}");
+}
+
+#[test]
+fn a_call_in_the_generic_json_shape_is_drawn_under_its_tools_name() {
+    let mut session = session("pythonic", json!({"tools": [weather(), tree()], "tool_choice": "required"}));
+    let graph = session.graph(&GraphQuery { depth: 2, ..GraphQuery::default() }).unwrap();
+    let labels = Vec::from_iter(graph.nodes.iter().map(|node| &*node.label));
+    assert!(labels.contains(&"get_weather") && labels.contains(&"put_tree"), "{labels:?}");
+}

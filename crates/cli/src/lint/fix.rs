@@ -1,92 +1,119 @@
-//! `--fix`: applies fixes to the user's own text, lints again, and keeps only what did no harm.
+//! `--fix`: applies fixes to the user's own text, and keeps those that do no harm under any target.
 
 use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use maskscope_analysis::lint::{Effect, Fix, Lint, Severity};
+use maskscope_analysis::Tokenizer;
+use maskscope_analysis::lint::{self, Fix, FixError, Lint, Severity};
 use maskscope_case::{Document, Edit};
+use maskscope_schema::pointer;
 
-use super::{Args, readable, report};
-use crate::input::Input;
-use crate::terminal;
-use crate::tokenizers::Tokenizers;
+use super::project::NamedTarget;
+use super::{Run, baseline, readable, under};
+use crate::input::{self, CaseArgs, Input, LLGUIDANCE};
+use crate::{files, terminal};
 
 /// One fix often uncovers another, and a batch that fails is tried again in halves.
 const MAX_ATTEMPTS: usize = 40;
 
-pub(super) fn apply(args: &Args, input: &mut Input, tokenizers: &mut Tokenizers) -> Result<()> {
-    ensure!(Path::new(&args.case.file).is_file(), "--fix rewrites a file, and {} is not one", input.name);
+/// The text so far, under one target.
+struct Draft<'a> {
+    target: &'a NamedTarget,
+    tokenizer: Tokenizer,
+    document: Document,
+    lint: Lint,
+}
+
+pub(super) fn apply(run: &mut Run, source: &CaseArgs, mut input: Input, targets: &[NamedTarget]) -> Result<Input> {
+    if input.cases.iter().any(Result::is_err) {
+        return Ok(input);
+    }
+    let path = Path::new(&source.file);
+    ensure!(path.is_file(), "--fix rewrites a file, and {} is not one", input.name);
     let [Ok(document)] = &mut input.cases[..] else { bail!("--fix takes one case, and {} holds several", input.name) };
-    let original = document.text().to_owned();
-    let mut lint = report(args, document.case(), tokenizers)?.lint;
+    let draft = |target| {
+        let document = under(target, document, &source.server);
+        let tokenizer = source.load_tokenizer(document.case(), &mut run.tokenizers)?;
+        let lint = input::session(document.case(), &tokenizer)?.lint(&document.case().outputs);
+        Ok(Draft { target, tokenizer, document, lint })
+    };
+    let drafts = targets.iter().map(draft).collect::<Result<_>>().with_context(|| input.name.clone())?;
+    let applied = search(run, &input.name, drafts);
+    if applied.is_empty() {
+        terminal::note(format!("nothing was changed in {}", input.name));
+        return Ok(input);
+    }
+    let edits: Vec<_> = applied.iter().flat_map(|fix| fix.edits.clone()).collect();
+    let fixed = document.edited(&edits)?;
+    input.text = input.text.replacen(document.text(), fixed.text(), 1);
+    // Replacing a file needs no permission to write to it, so ask.
+    ensure!(!fs::metadata(path)?.permissions().readonly(), "cannot write {}: it is read-only", input.name);
+    files::replace(path, input.text.as_bytes())?;
+    applied.iter().for_each(|fix| terminal::note(format!("fixed: {}", fix.title)));
+    readable::print_diff(&mut anstream::stderr().lock(), document.text(), fixed.text(), usize::MAX)?;
+    *document = fixed;
+    Ok(input)
+}
+
+/// The fixes to make, in order.
+fn search(run: &Run, name: &str, mut drafts: Vec<Draft>) -> Vec<Fix> {
     let (mut applied, mut tried, mut most) = (Vec::new(), Vec::new(), usize::MAX);
     for _ in 0..MAX_ATTEMPTS {
-        let batch = next_batch(args, &lint, &tried, most);
+        let batch = without_clashes(wanted(run, name, &drafts).filter(|fix| !tried.contains(fix)), most);
         if batch.is_empty() {
-            break;
+            return applied;
         }
-        let outcome = edited(args, document, &batch).and_then(|after| {
-            let lint = report(args, after.case(), tokenizers).ok()?.lint;
-            Some((after, lint))
-        });
-        match outcome.filter(|(_, after)| refusals(after) <= refusals(&lint)) {
-            Some(better) => {
-                (*document, lint) = better;
-                applied.extend(batch.iter().map(|fix| fix.title.clone()));
+        match drafts.iter().map(|draft| draft.after(&batch)).collect() {
+            Ok(better) => {
+                drafts = better;
+                applied.extend(batch.clone());
                 tried.extend(batch);
             }
-            None if batch.len() > 1 => most = batch.len() / 2,
-            None => {
-                terminal::note(format!("left out, since vLLM would then refuse the request: {}", batch[0].title));
+            Err(_) if batch.len() > 1 => most = batch.len() / 2,
+            Err(error) => {
+                terminal::note(format!("left out: {}, since {error}", batch[0].title));
                 tried.extend(batch);
                 most = usize::MAX;
             }
         }
     }
-    if applied.is_empty() {
-        terminal::note("nothing was changed");
-        return Ok(());
-    }
-    input.text = input.text.replacen(&original, document.text(), 1);
-    fs::write(&args.case.file, &input.text).with_context(|| format!("cannot write {}", input.name))?;
-    let mut err = anstream::stderr().lock();
-    for title in applied {
-        terminal::note(format!("fixed: {title}"));
-    }
-    Ok(readable::print_diff(&mut err, &original, document.text(), usize::MAX)?)
+    terminal::note("more may be fixable; run --fix again");
+    applied
 }
 
-/// The first permitted fix of each error and warning, leaving for later any that touches what another does.
-fn next_batch(args: &Args, lint: &Lint, tried: &[Fix], most: usize) -> Vec<Fix> {
-    let is_permitted = |fix: &&Fix| fix.is_safe() || (args.change_meaning && fix.settings.is_empty());
-    let serious = lint.findings.iter().filter(|finding| finding.severity != Severity::Note);
+impl Draft<'_> {
+    fn after(&self, fixes: &[Fix]) -> Result<Self, FixError> {
+        let fixed = LLGUIDANCE.with(|engine| lint::apply(&self.document, fixes, &self.lint, &self.tokenizer, Some(engine)))?;
+        Ok(Self { target: self.target, tokenizer: self.tokenizer.clone(), document: fixed.document, lint: fixed.lint })
+    }
+}
+
+/// The first permitted fix of each error and warning that is neither allowed nor accepted.
+fn wanted(run: &Run, name: &str, drafts: &[Draft]) -> impl Iterator<Item = Fix> {
+    let is_permitted = |fix: &Fix| fix.is_safe() || (run.args.change_meaning && fix.settings.is_empty());
+    let open = drafts.iter().flat_map(move |draft| {
+        let scope = baseline::Scope { file: name, target: draft.target.name.as_deref() };
+        let regraded = draft.lint.findings.iter().filter_map(|finding| run.policy.regraded(finding.clone()));
+        regraded.filter(move |finding| !run.baseline.as_ref().is_some_and(|it| it.accepts(scope, finding)))
+    });
+    open.filter(|it| it.severity != Severity::Note).filter_map(move |it| it.fixes.into_iter().find(is_permitted))
+}
+
+/// At most `most` fixes, leaving for later any that touches an object that another does.
+fn without_clashes(fixes: impl Iterator<Item = Fix>, most: usize) -> Vec<Fix> {
+    let meet = |a: &str, b: &str| pointer::is_within(a, b) || pointer::is_within(b, a);
     let mut batch: Vec<Fix> = Vec::new();
-    for fix in serious.filter_map(|finding| finding.fixes.iter().find(is_permitted)).filter(|fix| !tried.contains(fix))
-    {
-        let meet = |a: &str, b: &str| format!("{a}/").starts_with(&format!("{b}/"));
-        let clashes = |other: &Fix| scopes(other).any(|a| scopes(fix).any(|b| meet(a, b) || meet(b, a)));
+    for fix in fixes {
+        let clashes = |other: &Fix| scopes(other).any(|a| scopes(&fix).any(|b| meet(a, b)));
         if batch.len() < most && !batch.iter().any(clashes) {
-            batch.push(fix.clone());
+            batch.push(fix);
         }
     }
     batch
 }
 
-/// The objects that a fix changes.
 fn scopes(fix: &Fix) -> impl Iterator<Item = &str> {
-    fix.edits.iter().map(|(Edit::Set { pointer, .. } | Edit::Insert { pointer, .. } | Edit::Remove { pointer })| {
-        pointer.rsplit_once('/').map_or("", |(parent, _)| parent)
-    })
-}
-
-fn edited(args: &Args, document: &Document, batch: &[Fix]) -> Option<Document> {
-    let edits: Vec<_> = batch.iter().flat_map(|fix| fix.edits.clone()).collect();
-    let mut after = args.case.server.reader().document(&document.edit(&edits).ok()?).ok()?;
-    args.case.server.apply(&mut after.case_mut().server);
-    Some(after)
-}
-
-fn refusals(lint: &Lint) -> usize {
-    lint.findings.iter().filter(|finding| finding.effect == Effect::Error || finding.code == "dead-end").count()
+    let edits = fix.edits.iter();
+    edits.map(|(Edit::Set { pointer: at, .. } | Edit::Insert { pointer: at, .. } | Edit::Remove { pointer: at })| pointer::parent(at))
 }

@@ -2,13 +2,15 @@
 
 use std::io::{self, Write};
 
-use maskscope_analysis::lint::{Lint, Severity};
+use maskscope_analysis::lint::Severity;
 use maskscope_case::Document;
 
+use super::Report;
 use crate::terminal::escape_lines;
 
-pub(super) fn print(out: &mut impl Write, file: &str, document: &Document, lint: &Lint) -> io::Result<()> {
-    for group in lint.groups() {
+pub(super) fn print(out: &mut impl Write, document: &Document, report: &Report) -> io::Result<()> {
+    let target = report.target.as_ref().map(|name| format!(" for {name}")).unwrap_or_default();
+    for group in report.at_issue().chunk_by(|a, b| (&a.code, a.effect, a.severity) == (&b.code, b.effect, b.severity)) {
         let (level, shown) = match group[0].severity {
             Severity::Error => ("error", group),
             Severity::Warning => ("warning", group),
@@ -21,7 +23,7 @@ pub(super) fn print(out: &mut impl Write, file: &str, document: &Document, lint:
                 message += &format!("\nThe same holds in {} more.", super::readable::counted(group.len() - 1, "place"));
             }
             message.extend(finding.witness.as_ref().map(|witness| format!("\nWitness:\n{witness}")));
-            let (file, title) = (property(file), property(&format!("maskscope {}", finding.code)));
+            let (file, title) = (property(&report.file), property(&format!("maskscope {}{target}", finding.code)));
             writeln!(
                 out,
                 "::{level} file={file},line={},col={},title={title}::{}",

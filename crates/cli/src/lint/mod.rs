@@ -1,37 +1,57 @@
 //! `maskscope lint`
 
+mod baseline;
+mod changes;
 mod fix;
 mod github;
 mod matrix;
+mod mcp;
+mod policy;
+mod print;
+mod project;
 mod readable;
+mod sarif;
 
 use std::io::Write;
+use std::path::PathBuf;
 
-use annotate_snippets::Level;
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, ensure};
+use maskscope_analysis::lint::{self, Change, Code, Finding, Lint, Matrix, Severity};
 use maskscope_analysis::Backend;
-use maskscope_analysis::lint::{self, Code, Effect, Finding, Lint, Matrix, Severity};
-use maskscope_case::{Case, Document};
+use maskscope_case::{Document, override_settings};
 use serde::Serialize;
-use serde_json::json;
 
-use crate::input::{CaseArgs, Input, LLGUIDANCE};
+use self::baseline::Baseline;
+use self::policy::Policy;
+use self::print::Printer;
+use self::project::{NamedTarget, Project};
+use crate::input::{self, CaseArgs, Input, LLGUIDANCE, ServerArgs};
+use crate::since::SinceArgs;
 use crate::tokenizers::Tokenizers;
-use crate::{Status, excerpt, terminal};
+use crate::{Status, terminal};
 
 const EXAMPLES: &str = "\
 Examples:
   maskscope lint tools.json --tool-call-parser hermes
   maskscope lint case.json --fix
-  maskscope lint case.json --matrix
-  maskscope lint case.json --deny warning --allow slow-pattern --github
+  maskscope lint requests.jsonl --tool-strict-level parameter --since tool_strict_level=auto
+  maskscope lint tools/*.json --deny warning --baseline accepted.json --sarif
+  maskscope lint --mcp 'npx -y @modelcontextprotocol/server-filesystem .' --tool-call-parser hermes
   maskscope lint --explain unanchored-pattern";
 
 /// Find what the grammar lets through or blocks, with an output that shows each
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-#[command(mut_arg("file", |file| file.required(false).default_value("-").hide_default_value(true).required_unless_present("explain")))]
 pub(crate) struct Args {
+    /// Cases, JSON Lines of cases, requests, tools or schemas; `-` for standard input; or permalinks [default: the
+    /// project's]
+    #[arg(value_name = "FILE")]
+    files: Vec<String>,
+
+    /// Lint the tools of this MCP server: a command to run, or a URL. MASKSCOPE_MCP_TOKEN is its bearer token
+    #[arg(long, value_name = "SERVER", conflicts_with = "fix")]
+    mcp: Vec<String>,
+
     /// Apply the fixes that keep the request's meaning, in place, and lint again
     #[arg(long)]
     fix: bool,
@@ -40,142 +60,219 @@ pub(crate) struct Args {
     #[arg(long, requires = "fix")]
     change_meaning: bool,
 
-    /// Make these findings errors: codes, effects such as leak, or the severities warning and note
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = selector)]
-    deny: Vec<String>,
+    #[command(flatten)]
+    policy: Policy,
 
-    /// Drop these findings. Against --deny, a code beats an effect, and an effect beats a severity
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = selector)]
-    allow: Vec<String>,
+    #[command(flatten)]
+    since: SinceArgs,
 
     /// Show every finding in full, notes too
-    #[arg(long, conflicts_with_all = ["json", "github"])]
+    #[arg(long, conflicts_with = "format")]
     all: bool,
 
     /// Also show what each vLLM release and strict level would enforce
-    #[arg(long, conflicts_with = "github")]
+    #[arg(long, conflicts_with_all = ["github", "sarif", "since"])]
     matrix: bool,
 
-    /// Print one line of JSON for each case
-    #[arg(long)]
+    /// Print one line of JSON for each case and target
+    #[arg(long, group = "format")]
     json: bool,
 
     /// Print annotations for GitHub Actions
-    #[arg(long, conflicts_with = "json")]
+    #[arg(long, group = "format")]
     github: bool,
 
+    /// Print a SARIF log, for code scanning
+    #[arg(long, group = "format")]
+    sarif: bool,
+
     /// Describe a code: its harm, an example and the cure
-    #[arg(long, value_name = "CODE", value_parser = code, exclusive = true)]
+    #[arg(long, value_name = "CODE", value_parser = policy::code, exclusive = true)]
     explain: Option<Code>,
 
+    /// A hub name, a file, a folder, or `bytes` [default: the case's, else bytes]
+    #[arg(long, short)]
+    tokenizer: Option<String>,
+
+    /// The project file [default: maskscope.toml, if this folder has one]
+    #[arg(long, value_name = "FILE", help_heading = "For a team")]
+    project: Option<PathBuf>,
+
+    /// Lint for these of the project's targets only
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', help_heading = "For a team")]
+    target: Vec<String>,
+
+    /// Leave out the findings that this file accepts
+    #[arg(long, value_name = "FILE", help_heading = "For a team")]
+    baseline: Option<PathBuf>,
+
+    /// Write today's errors and warnings to the baseline
+    #[arg(long, conflicts_with = "since", help_heading = "For a team")]
+    accept: bool,
+
     #[command(flatten)]
-    case: CaseArgs,
+    server: ServerArgs,
 }
 
-/// One case's line of JSON.
+/// What lint says of one case under one target. This is its line of JSON.
 #[derive(Serialize)]
 struct Report {
+    file: String,
+    line: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    target: Option<String>,
     backend: Backend,
     summary: String,
     #[serde(flatten)]
     lint: Lint,
+    /// How many findings the baseline took out.
+    accepted: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    since: Option<Change>,
     #[serde(skip_serializing_if = "Option::is_none")]
     matrix: Option<Matrix>,
 }
 
+impl Report {
+    /// The findings that the run is about: all, or those that a change of settings brings.
+    fn at_issue(&self) -> &[Finding] {
+        self.since.as_ref().map_or(&self.lint.findings, |change| &change.introduced)
+    }
+}
+
 pub(crate) fn run(args: &Args) -> Result<Status> {
-    let mut out = terminal::stdout();
     if let Some(code) = &args.explain {
-        write!(out, "{}", code.page())?;
+        write!(terminal::stdout(), "{}", code.page())?;
         return Ok(Status::Fine);
     }
-    let mut tokenizers = Tokenizers::default();
-    let mut input = args.case.read()?;
-    if args.fix && input.cases.iter().all(Result::is_ok) {
-        fix::apply(args, &mut input, &mut tokenizers)?;
-    }
-    let mut worst = Status::Fine;
-    for (index, case) in input.cases.iter().enumerate() {
-        if index > 0 && !args.json && !args.github {
-            writeln!(out)?;
+    let project = Project::read(args.project.as_deref())?;
+    let (files, servers) = match args.files.is_empty() && args.mcp.is_empty() {
+        true => (project.files()?, project.mcp_servers()),
+        false => (args.files.clone(), &args.mcp[..]),
+    };
+    let sources = files.len() + servers.len();
+    ensure!(sources > 0, "there is nothing to lint; name a FILE or --mcp SERVER, or list `files` in maskscope.toml");
+    let targets = project.targets(&args.target)?;
+    let mut run = Run {
+        args,
+        policy: project.policy()?.overridden_by(&args.policy),
+        baseline: Baseline::open(args.baseline.clone().or(project.baseline()), args.accept)?,
+        printer: Printer::new(args, sources > 1 || targets[0].name.is_some()),
+        tokenizers: Tokenizers::default(),
+        worst: Status::Fine,
+    };
+    let source = |file| CaseArgs { file, tokenizer: args.tokenizer.clone(), server: args.server.clone() };
+    for source in files.into_iter().map(source) {
+        let mut input = source.read();
+        if args.fix {
+            input = input.and_then(|input| fix::apply(&mut run, &source, input, &targets));
         }
-        let status = match case.as_ref().map(|document| (document, report(args, document.case(), &mut tokenizers))) {
-            Ok((document, Ok(report))) => print(&mut out, args, &input, document, &report)?,
-            Ok((document, Err(error))) => {
-                let (line, message) = (document.position(0).line, format!("{error:#}"));
-                let at = if input.cases.len() > 1 { format!(":{line}") } else { String::new() };
-                terminal::error(format!("{}{at}: {message}", input.name));
-                print_failure(&mut out, args, &input, line, &message)?
-            }
+        run.source(&source, input, &targets)?;
+    }
+    for server in servers {
+        run.source(&source(mcp::label(server).to_owned()), mcp::read(server, &args.server), &targets)?;
+    }
+    run.printer.finish()?;
+    if args.accept {
+        ensure!(run.worst != Status::Unusable, "the baseline is left as it was, since not all could be linted");
+        run.baseline.iter().try_for_each(Baseline::save)?;
+    }
+    Ok(run.worst)
+}
+
+struct Run<'a> {
+    args: &'a Args,
+    policy: Policy,
+    baseline: Option<Baseline>,
+    printer: Printer<'a>,
+    tokenizers: Tokenizers,
+    worst: Status,
+}
+
+impl Run<'_> {
+    /// Lints all that one source holds. What is unusable is reported, and the run goes on.
+    fn source(&mut self, source: &CaseArgs, input: Result<Input>, targets: &[NamedTarget]) -> Result<()> {
+        let input = match input {
+            Ok(input) => input,
             Err(error) => {
-                anstream::eprintln!("{}", excerpt::render(Level::ERROR, &error.message, &[input.excerpt(error)], None));
-                let line = 1 + input.text.bytes().take(error.span.start).filter(|byte| *byte == b'\n').count();
-                print_failure(&mut out, args, &input, line, &error.to_string())?
+                self.worst = Status::Unusable;
+                return Ok(self.printer.unusable_source(&source.file, &error)?);
             }
         };
-        worst = worst.max(status);
-    }
-    Ok(worst)
-}
-
-fn report(args: &Args, case: &Case, tokenizers: &mut Tokenizers) -> Result<Report> {
-    let mut session = args.case.session(case, tokenizers)?;
-    let mut lint = session.lint(&case.outputs);
-    lint.findings.retain_mut(|finding| args.regrade(finding));
-    lint.rank();
-    let tokenizer = args.matrix.then(|| args.case.load_tokenizer(case, tokenizers)).transpose()?;
-    let matrix = tokenizer.map(|tokenizer| {
-        LLGUIDANCE.with(|engine| lint::versions(&case.request, session.target(), &case.outputs, &tokenizer, Some(engine)))
-    });
-    Ok(Report { backend: session.overview().backend, summary: session.overview().summary.clone(), lint, matrix })
-}
-
-fn print(out: &mut impl Write, args: &Args, input: &Input, document: &Document, report: &Report) -> Result<Status> {
-    if args.json {
-        terminal::json_line(out, report)?;
-    } else if args.github {
-        github::print(out, &input.name, document, &report.lint)?;
-    } else {
-        readable::print(out, args, &input.name, document, report)?;
-    }
-    Ok(if report.lint.count(Severity::Error) > 0 { Status::Failed } else { Status::Fine })
-}
-
-/// A case that cannot be linted still gets its line, so that lines and cases stay in step.
-fn print_failure(out: &mut impl Write, args: &Args, input: &Input, line: usize, message: &str) -> Result<Status> {
-    if args.json {
-        terminal::json_line(out, &json!({"backend": null, "error": {"message": message}, "findings": []}))?;
-    } else if args.github {
-        github::print_failure(out, &input.name, line, message)?;
-    }
-    Ok(Status::Unusable)
-}
-
-impl Args {
-    /// Applies `--deny` and `--allow`, and says whether the finding stays.
-    fn regrade(&self, finding: &mut Finding) -> bool {
-        let is_in = |names: &[String], name: &str| names.iter().any(|listed| listed == name);
-        let names = [finding.code.as_str(), finding.effect.name(), finding.severity.name()];
-        match names.into_iter().find(|name| is_in(&self.deny, name) || is_in(&self.allow, name)) {
-            Some(name) if is_in(&self.deny, name) => finding.severity = Severity::Error,
-            Some(_) => return false,
-            None => {}
+        for case in &input.cases {
+            match case {
+                Ok(document) => targets.iter().try_for_each(|target| self.case(source, &input, document, target))?,
+                Err(error) => {
+                    self.worst = Status::Unusable;
+                    self.printer.unreadable_case(&input, error)?;
+                }
+            }
         }
-        true
+        Ok(())
+    }
+
+    fn case(&mut self, source: &CaseArgs, input: &Input, document: &Document, target: &NamedTarget) -> Result<()> {
+        let document = under(target, document, &source.server);
+        match self.report(source, &input.name, &document, target) {
+            Ok(report) => {
+                if report.at_issue().iter().any(|finding| finding.severity == Severity::Error) {
+                    self.worst = self.worst.max(Status::Failed);
+                }
+                self.printer.report(&document, &report)?;
+            }
+            Err(error) => {
+                self.worst = Status::Unusable;
+                self.printer.unusable_case(input, &document, &error)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn report(&mut self, source: &CaseArgs, name: &str, document: &Document, target: &NamedTarget) -> Result<Report> {
+        let (case, settings) = (document.case(), input::settings(document.case()));
+        let tokenizer = source.load_tokenizer(case, &mut self.tokenizers)?;
+        let mut session = input::session(case, &tokenizer)?;
+        let mut lint = session.lint(&case.outputs);
+        // Before any finding is dropped, since one can stand in for others.
+        let mut since = self.args.since.before(&settings)?.map(|before| {
+            let old = input::session_with(&case.request, &before.to_value(), &tokenizer);
+            old.map(|mut old| lint::compare(&old.lint(&case.outputs), &lint)).context("with --since")
+        }).transpose()?;
+
+        self.policy.regrade(&mut lint.findings);
+        let scope = baseline::Scope { file: name, target: target.name.as_deref() };
+        let before_baseline = lint.findings.len();
+        if let Some(baseline) = &mut self.baseline {
+            baseline.record(scope, session.decision(), &lint.findings);
+            lint.findings.retain(|finding| !baseline.accepts(scope, finding));
+        }
+        if let Some(change) = &mut since {
+            for findings in [&mut change.introduced, &mut change.removed, &mut change.unchanged] {
+ self.policy.regrade(findings);
+}
+            change.introduced.retain(|finding| !self.baseline.as_ref().is_some_and(|it| it.accepts(scope, finding)));
+        }
+        let matrix = || LLGUIDANCE.with(|engine| lint::versions(&case.request, session.target(), &case.outputs, &tokenizer, Some(engine)));
+        Ok(Report {
+            file: name.to_owned(),
+            line: document.position(0).line,
+            target: target.name.clone(),
+            backend: session.overview().backend,
+            summary: session.overview().summary.clone(),
+            accepted: before_baseline - lint.findings.len(),
+            lint,
+            since,
+            matrix: self.args.matrix.then(matrix),
+        })
     }
 }
 
-fn selector(name: &str) -> Result<String> {
-    let is_effect = name == Effect::Unproven.name() || Code::all().any(|code| code.effect.name() == name);
-    if !is_effect && ![Severity::Warning, Severity::Note].iter().any(|severity| severity.name() == name) {
-        code(name)?;
-    }
-    Ok(name.to_owned())
-}
-
-fn code(name: &str) -> Result<Code> {
-    Code::named(name).ok_or_else(|| {
-        let near = Code::nearest(name).map(|code| format!("; did you mean `{}`?", code.name));
-        anyhow!("no finding has this code{}", near.unwrap_or_default())
-    })
+/// The document with a target's settings over its own, and the flags over both.
+fn under(target: &NamedTarget, document: &Document, flags: &ServerArgs) -> Document {
+    let mut document = document.clone();
+    let case = document.case_mut();
+    override_settings(&mut case.server, &target.settings);
+    flags.apply(&mut case.server);
+    case.tokenizer = target.tokenizer.clone().or(case.tokenizer.take());
+    document
 }

@@ -1,18 +1,18 @@
-//! Findings for people: errors and warnings with their source lines, and notes folded to a line for each kind.
+//! Findings for people: each kind once, an error or a warning with its source lines, and a note as one line.
 
 use std::io::{self, Write};
 
 use annotate_snippets::Level;
 use anstyle::{AnsiColor, Style};
-use maskscope_analysis::lint::{self, Finding, Fix, Lint, Severity};
+use maskscope_analysis::lint::{self, Finding, Fix, Severity};
 use maskscope_case::Document;
 
 use super::{Args, Report, matrix};
 use crate::excerpt::{self, Excerpt};
 use crate::terminal::{BOLD, DIM, GOOD, escape, escape_lines};
 
-/// How many findings of one kind are shown in full.
-const IN_FULL: usize = 3;
+/// How many more findings of a kind get a line, after the one that is shown in full.
+const LISTED: usize = 3;
 const MAX_DIFF_LINES: usize = 14;
 const MAX_WITNESS_LINES: usize = 16;
 const MAX_WITNESS_WIDTH: usize = 240;
@@ -28,27 +28,13 @@ pub(super) fn print(
 ) -> io::Result<()> {
     writeln!(out, "{BOLD}{}{BOLD:#}\n", escape(&report.summary))?;
     for group in report.lint.groups() {
-        let in_full = match group[0].severity {
-            _ if args.all => group.len(),
-            Severity::Note => 0,
-            Severity::Error | Severity::Warning => IN_FULL.min(group.len()),
-        };
-        for finding in &group[..in_full] {
-            print_finding(out, name, document, finding)?;
+        if !args.all {
+            print_folded(out, name, document, group)?;
+            continue;
         }
-        match &group[in_full..] {
-            [] => {}
-            rest if in_full > 0 => {
-                writeln!(out, "{DIM}… and {} in {} more.{DIM:#}\n", group[0].code, counted(rest.len(), "place"))?
-            }
-            [only] => writeln!(out, "{BOLD}note[{}]{BOLD:#}: {}", only.code, escape(&only.message))?,
-            all => writeln!(
-                out,
-                "{BOLD}note[{}]{BOLD:#}: {} {DIM}({} places){DIM:#}",
-                all[0].code,
-                all[0].rule,
-                all.len()
-            )?,
+        for finding in group {
+            print_finding(out, name, document, finding)?;
+            writeln!(out)?;
         }
     }
     if report.lint.count(Severity::Note) > 0 && !args.all {
@@ -57,7 +43,30 @@ pub(super) fn print(
     if let Some(matrix) = &report.matrix {
         matrix::print(out, matrix)?;
     }
-    print_totals(out, args, &report.lint)
+    print_totals(out, args, report)
+}
+
+/// One kind of finding.
+fn print_folded(out: &mut impl Write, name: &str, document: &Document, group: &[Finding]) -> io::Result<()> {
+    let [first, rest @ ..] = group else { return Ok(()) };
+    let (code, extent) = (&first.code, lint::extent(group));
+    match (first.severity, rest) {
+        (Severity::Note, []) => return writeln!(out, "{BOLD}note[{code}]{BOLD:#}: {}", escape(&first.message)),
+        (Severity::Note, _) => return writeln!(out, "{BOLD}note[{code}]{BOLD:#}: {} {DIM}({extent}){DIM:#}", first.rule),
+        (_, []) => print_finding(out, name, document, first)?,
+        _ => {
+            print_finding(out, name, document, first)?;
+            writeln!(out, "  {BOLD}in all, {extent}{BOLD:#}:")?;
+        }
+    }
+    for finding in rest.iter().take(LISTED) {
+        let line = document.position(document.locate(&finding.pointer).whole().start).line;
+        writeln!(out, "    {DIM}line {line}:{DIM:#} {}", escape(&finding.message))?;
+    }
+    if rest.len() > LISTED {
+        writeln!(out, "    {DIM}… and {} more{DIM:#}", rest.len() - LISTED)?;
+    }
+    writeln!(out)
 }
 
 fn print_finding(out: &mut impl Write, name: &str, document: &Document, finding: &Finding) -> io::Result<()> {
@@ -85,7 +94,7 @@ fn print_finding(out: &mut impl Write, name: &str, document: &Document, finding:
     for fix in &finding.fixes {
         print_fix(out, document, fix)?;
     }
-    writeln!(out)
+    Ok(())
 }
 
 fn print_fix(out: &mut impl Write, document: &Document, fix: &Fix) -> io::Result<()> {
@@ -94,7 +103,11 @@ fn print_fix(out: &mut impl Write, document: &Document, fix: &Fix) -> io::Result
     let colon = if flags.is_empty() { "" } else { ":" };
     writeln!(out, "  {BOLD}fix{BOLD:#}: {}{colon}{flags}{WARNING}{caveat}{WARNING:#}", escape(&fix.title))?;
     let after = (1..=MAX_PREVIEWED_EDITS).contains(&fix.edits.len()).then(|| document.edit(&fix.edits).ok()).flatten();
-    after.map_or(Ok(()), |after| print_diff(out, document.text(), &after, MAX_DIFF_LINES))
+    after.map_or(Ok(()), |after| print_diff(out, document.text(), &after, MAX_DIFF_LINES))?;
+    for (library, change) in [("Pydantic", &fix.pydantic), ("Zod", &fix.zod)] {
+        change.iter().try_for_each(|change| writeln!(out, "    {DIM}in {library}:{DIM:#} {}", escape(change)))?;
+    }
+    Ok(())
 }
 
 pub(super) fn print_diff(out: &mut impl Write, before: &str, after: &str, most: usize) -> io::Result<()> {
@@ -110,14 +123,17 @@ pub(super) fn print_diff(out: &mut impl Write, before: &str, after: &str, most: 
     if lines.len() > most { writeln!(out, "    {DIM}…{DIM:#}") } else { Ok(()) }
 }
 
-fn print_totals(out: &mut impl Write, args: &Args, lint: &Lint) -> io::Result<()> {
+fn print_totals(out: &mut impl Write, args: &Args, report: &Report) -> io::Result<()> {
+    let lint = &report.lint;
     let [errors, warnings, notes] =
         [Severity::Error, Severity::Warning, Severity::Note].map(|it| counted(lint.count(it), it.name()));
     let is_fixable = |finding: &&Finding| finding.severity != Severity::Note && finding.fixes.iter().any(Fix::is_safe);
     let fixable = lint.findings.iter().filter(is_fixable).count();
     let hint = if fixable > 0 && !args.fix { format!(" --fix has a fix for {fixable}.") } else { String::new() };
-    let folded = if lint.count(Severity::Note) > 0 && !args.all { " --all shows the notes in full." } else { "" };
-    writeln!(out, "{errors}, {warnings}, {notes}.{hint}{folded}")
+    let is_folded = lint.groups().any(|group| group.len() > 1 || group[0].severity == Severity::Note);
+    let folded = if is_folded && !args.all { " --all shows each in full." } else { "" };
+    let accepted = if report.accepted > 0 { format!(", {} accepted", report.accepted) } else { String::new() };
+    writeln!(out, "{errors}, {warnings}, {notes}{accepted}.{hint}{folded}")
 }
 
 pub(super) fn counted(count: usize, noun: &str) -> String {

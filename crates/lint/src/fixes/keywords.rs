@@ -2,7 +2,7 @@
 
 use maskscope_case::Edit;
 use maskscope_grammar::Departure;
-use maskscope_schema::owner;
+use maskscope_schema::{owner, pointer};
 use maskscope_serving::JsonTypes;
 use serde_json::{Map, Value, json};
 
@@ -175,7 +175,10 @@ pub(crate) fn name_types(subject: &Subject, inner: &str, schema: &Value) -> Vec<
         .flat_map(|name| if name == "number" && is_whole { vec!["integer", name] } else { vec![name] })
         .collect();
     let value = stated.unwrap_or_else(|| if let [only] = names[..] { json!(only) } else { json!(names) });
-    let pydantic = format!("Write `Field(json_schema_extra={{\"type\": {value}}})`.");
+    // Pydantic drops it from a `Field` that refers to a model of that type.
+    let key = Value::from(pointer::property(inner).unwrap_or_else(|| "FIELD".to_owned()));
+    let update = format!("lambda schema: schema[\"properties\"][{key}].update(type={value})");
+    let pydantic = format!("Set `model_config = ConfigDict(json_schema_extra={update})`.");
     let zod = format!("Add `.meta({{ type: {value} }})`.");
     let fix = |place: Subschema| Fix::edits("Repeat its `type` here", vec![place.set("type", value)]);
     Vec::from_iter(place.map(|place| fix(place).in_source(pydantic, zod)))
