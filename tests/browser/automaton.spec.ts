@@ -160,3 +160,16 @@ test("without a grammar it says why there is no picture", async ({ playground })
   await expect(playground.get("automaton")).toContainText("No grammar applies");
   await expect(playground.button("SVG")).toBeDisabled();
 });
+
+test("a search leads to a tool or a property among 100 tools", async ({ playground, page }) => {
+  await playground.open(start("", { request: weatherCase(100).request }));
+  for (const name of ["lookup_73", "unit"]) {
+    await page.getByLabel("Find a tool or property").fill(name);
+    await playground.press("Enter");
+    await expect(page.locator(".node:focus > .label")).toHaveText(name);
+    await expect(page.locator(".node:focus > .label")).toBeInViewport();
+  }
+  await page.getByLabel("Find a tool or property").fill("absent");
+  await playground.press("Enter");
+  await expect(playground.get("notice")).toContainText("no tool or property named absent");
+});

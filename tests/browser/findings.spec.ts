@@ -1,4 +1,4 @@
-import { expect, test } from "./support/index.ts";
+import { expect, hermesCall, test, tool } from "./support/index.ts";
 
 function fetchCase(url: object, strict = true) {
   const parameters = { type: "object", properties: { url }, required: ["url"], additionalProperties: false };
@@ -25,11 +25,20 @@ test("a finding leads to its witness, and its fix makes it go", async ({ playgro
 
   await expect(finding.locator(".added")).toContainText(String.raw`^https://[\\s\\S]*$`);
   const before = await playground.requestText();
-  await playground.click(/^Apply/);
+  await finding.getByRole("button", { name: /^Apply/ }).dblclick();
+  await playground.idle();
+  await expect(playground.get("notice")).toContainText("Applied");
   await expect(finding).toHaveCount(0);
   await expect(playground.get("findings-total")).toContainText("No errors or warnings");
   await expect(playground.get("grammar-verdict")).toHaveText("accepted");
   expect(await playground.requestText()).toBe(before.replace("^https://", () => String.raw`^https://[\\s\\S]*$`));
+});
+
+test("on a phone, Show witness scrolls to the output", async ({ playground, page }) => {
+  await page.setViewportSize({ width: 390, height: 740 });
+  await playground.open(fetchCase({ type: "string", pattern: "^https://" }), { view: "findings" });
+  await playground.click("Show witness");
+  await expect(playground.get("output")).toBeInViewport();
 });
 
 test("a fix that changes the meaning says so, and a flag's fix changes the settings", async ({ playground }) => {
@@ -37,6 +46,23 @@ test("a fix that changes the meaning says so, and a flag's fix changes the setti
   await playground.click("Apply: Set the strict level to parameter");
   await expect(playground.page.locator("[data-code=no-grammar]")).toHaveCount(0);
   await expect(playground.page.locator("[data-code=length-masks-escapes]")).toContainText("changes the meaning");
+});
+
+test("findings of one kind fold into one, with a count", async ({ playground, page }) => {
+  const tools = ["a", "b", "c", "d"].map((name) => tool(name, { url: { type: "string", pattern: "^https://" } }));
+  await playground.open({ ...fetchCase({}), request: { tools } }, { view: "findings" });
+  await expect(page.locator("[data-code=unanchored-pattern]")).toHaveCount(1);
+  await playground.click(/The same holds in 4 tools in all/);
+  await expect(page.locator("[data-code=unanchored-pattern]")).toHaveCount(4);
+});
+
+test("the matrix shows where an output's verdict changes", async ({ playground }) => {
+  const start = fetchCase({ type: "string" });
+  const call = hermesCall("fetch_page", '{"url": "a"}');
+  const request = { ...start.request, tool_choice: "required", parallel_tool_calls: false };
+  await playground.open({ ...start, request, outputs: [{ text: call + call }] }, { view: "matrix" });
+  await expect(playground.get("matrix").getByRole("row", { name: /^0\.30/ })).toContainText("output: accepted");
+  await expect(playground.get("matrix").getByRole("row", { name: /^0\.35/ })).toContainText("output: rejected");
 });
 
 test("the matrix shows each release, and a click takes on a cell's settings", async ({ playground }) => {

@@ -32,6 +32,13 @@ for (const [colorScheme, tools] of [["light", 1], ["dark", 100]] as const) {
   });
 }
 
+test("at 1366x768 the cause and the whole explanation are in view", async ({ playground, page }) => {
+  await page.setViewportSize({ width: 1366, height: 768 });
+  await playground.open(weatherCase(), { output: 1 });
+  await expect(playground.get("notes").getByRole("listitem").first()).toBeVisible();
+  for (const id of ["cause", "explanation", "notes"]) await expect(playground.get(id)).toBeInViewport({ ratio: 1 });
+});
+
 test("on a phone nothing is wider than the screen", async ({ playground, page }) => {
   await page.setViewportSize({ width: 360, height: 740 });
   await playground.open();
@@ -108,7 +115,6 @@ test("text from a schema or a token is only ever text", async ({ playground, pag
 test("the README's screenshot shows a refusal", async ({ playground, page }, { outputDir }) => {
   await page.setViewportSize({ width: 1440, height: 860 });
   await playground.open();
-  await playground.click("Hide this note");
   await expect(playground.get("grammar-verdict")).toHaveText("rejected");
   await page.screenshot({ path: process.env.MASKSCOPE_SCREENSHOT ?? `${outputDir}/screenshot.png` });
 });

@@ -10,8 +10,18 @@ async function expectVerdicts(playground: Playground, grammar: string, schema: s
   await expect(playground.get("schema-verdict")).toHaveText(schema);
 }
 
+async function expectParserFault(playground: Playground, code: string): Promise<void> {
+  await expect(playground.get("reply-verdict")).toHaveText("broken");
+  await expect(playground.get("cause").locator("[data-code]")).toHaveAttribute("data-code", code);
+  await playground.click("Reply: at fault");
+  await expect(playground.get("reply").locator(`[data-code=${code}]`)).toBeVisible();
+}
+
 /** For each example, the fault that its note promises, and the cure where it names one. */
 const LESSONS: Record<string, (playground: Playground) => Promise<void>> = {
+  "closer-in-value": (playground) => expectParserFault(playground, "closer-in-value"),
+  "type-lost": (playground) => expectParserFault(playground, "type-lost"),
+  "stream-differs": (playground) => expectParserFault(playground, "arguments-run-on"),
   "wrong-field-name": async (playground) => {
     await expectVerdicts(playground, "rejected", "invalid");
     await expect(playground.get("explanation")).toContainText(/city_name.*location/);
@@ -79,7 +89,7 @@ const LESSONS: Record<string, (playground: Playground) => Promise<void>> = {
   "ignored-keyword": (playground) => expectVerdicts(playground, "accepted", "invalid"),
   "hidden-400": async (playground) => {
     await expect(playground.get("backend")).toHaveText("HTTP 400");
-    await expect(playground.page.getByRole("region", { name: "What is enforced" })).toContainText(/ship_parcel.*'triggers'/);
+    await expect(playground.page.getByRole("region", { name: "Diagnosis" })).toContainText(/ship_parcel.*'triggers'/);
     await expect(playground.page.locator(".mark-cause").first()).toContainText("$ref");
   },
 };

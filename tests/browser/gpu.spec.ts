@@ -56,6 +56,19 @@ test("the overhead is a share of the step time that the user enters", async ({ p
   await expect(peer).toContainText("–");
 });
 
+test("a batch size between two measured ones is interpolated, and one beyond them gets no figure", async ({ page }) => {
+  const peer = row(page, "Share of a decode step", "XGrammar");
+  const times = SHIPPED.timings.filter((t) => t.stage === "peer_upload_apply" && t.dtype === "bf16" && t.masks === "mix");
+  const [low, high] = times.sort((a, b) => b.batch - a.batch).slice(0, 2).reverse();
+  await page.getByLabel("Decode step, ms").fill("10");
+  await page.getByLabel("Batch size").fill(String((low!.batch + high!.batch) / 2));
+  await expect(peer).toContainText(`${((low!.median_us + high!.median_us) / 200).toFixed(2)}%`);
+  await expect(page.getByText("its times are interpolated")).toBeVisible();
+  await page.getByLabel("Batch size").fill("100000");
+  await expect(peer).toHaveCount(0);
+  await expect(page.getByText("The run covers batch sizes")).toBeVisible();
+});
+
 test("a user's result opens as text, and a bad file leaves it on show", async ({ playground, page }) => {
   const timings = FROZEN.timings.filter((timing) => !timing.stage.startsWith("peer"));
   await open(page, "mine.json", { ...FROZEN, device: "<b>My card</b>", peer: null, timings });

@@ -27,7 +27,7 @@ test("a stuck worker is replaced, and the text is kept", async ({ playground, pa
   await page.clock.fastForward(31_000);
   await expectRecovered(playground);
   // Chromium gives a terminated worker two seconds before it ends a running script.
-  await expect.poll(() => page.workers().length).toBe(1);
+  await expect.poll(() => page.workers().length).toBe(2);
 });
 
 test("the user can stop a slow worker, and type meanwhile", async ({ playground, page }) => {
@@ -54,6 +54,17 @@ test("a worker that cannot be fetched is reported, and fetched again on request"
   await playground.open({ ...weatherCase(), outputs: [{ text: "Lima" }] });
   await context.unrouteAll();
   await expectRecovered(playground);
+});
+
+test("without the full worker the masks still work, and it is fetched again on request", async ({ playground, context, allowed }) => {
+  allowed.errors.push(/404|WebAssembly/);
+  await context.route(/worker-full_bg\.wasm/, (route) => route.fulfill({ status: 404 }));
+  await playground.open({ ...weatherCase(), outputs: [{ text: hermesCall("get_weather", '{"location": "Lima"}') }] });
+  await expect(playground.get("grammar-verdict")).toHaveText("accepted");
+  await expect(playground.get("schema-verdict")).not.toHaveText("valid");
+  await context.unrouteAll();
+  await expectRecovered(playground);
+  await expect(playground.get("schema-verdict")).toHaveText("valid");
 });
 
 test("extreme schemas get an answer or a clear refusal", async ({ playground }) => {

@@ -138,7 +138,7 @@ test("the page shows a call that is invalid unconstrained and valid constrained 
   await playground.expectAccessible();
 
   await playground.click("GPU cost");
-  await expect(page.getByText("the step time of your last live comparison")).toBeVisible();
+  await expect(page.getByText("the step time of your last live comparison, which ran 3 requests at once")).toBeVisible();
   await expect(page.getByRole("region", { name: "Share of a decode step" })).toContainText(/XGrammar[\d\s.]+%/);
   await playground.click("Live");
 
@@ -279,4 +279,56 @@ test("a suite is run, resumed, saved, reopened and held to a baseline", async ({
   await expect(page.getByLabel("Server", { exact: true })).toHaveValue(local.url);
   await expect(page.getByLabel("Key")).toHaveValue("");
   expect(local.seen).toHaveLength(before);
+});
+
+test("a comparison outlives a stopped server, a mistyped seed, another case and a reload", async ({ playground, local, page, allowed }) => {
+  allowed.errors.push(NETWORK_ERRORS);
+  const expectKept = () => expect(playground.get("constrained").locator(".badge")).toHaveText("valid call");
+  await open(playground, "off-by-default", local.url);
+  await playground.button("Compare").dblclick();
+  await expectKept();
+  await expect(playground.get("live")).toHaveAttribute("data-running", "false");
+  await expect(playground.get("live-server")).toBeVisible();
+  const saved = await playground.downloaded(() => playground.button("Save comparison.json").click());
+  expect(JSON.parse(saved).samples[0].arms[1].verdict).toBe("valid_call");
+
+  local.stop();
+  await run(playground, "Compare");
+  await expect(playground.get("live-fault")).toContainText("Cannot reach");
+  await expect(playground.get("live-server")).toBeHidden();
+  await expect(page.getByText("The tokenizer matches")).toBeHidden();
+  await expectKept();
+  await page.getByLabel("Seed").fill("x");
+  await playground.press("Enter");
+  await expect(playground.get("live-fault")).toContainText("The seed is unusable");
+  await expectKept();
+
+  await playground.setRequest('{"type": "string"}');
+  await page.reload();
+  await expectKept();
+  await expect(page.getByText("The request has changed since")).toBeVisible();
+  await playground.get("constrained").getByRole("button", { name: "Open in stepper" }).click();
+  await expect(playground.get("grammar-verdict")).toHaveText("accepted");
+  await playground.click("Go back to it");
+  expect(await playground.requestText()).toBe('{"type": "string"}');
+});
+
+test("a suite that a reload cuts short is kept and resumed, and a run that fails erases nothing", async ({ playground, local, page, allowed }) => {
+  allowed.errors.push(NETWORK_ERRORS);
+  await openSuite(playground, local.url);
+  local.fault = ({ request }) => request.includes("flight");
+  await playground.button("Run suite").click();
+  await expect(playground.get("live-progress")).toContainText("4 of 5", { timeout: 100_000 });
+  await page.reload();
+  await playground.click("Evaluate a suite");
+  await expect(playground.get("live-remarks")).toContainText("1 of 5 requests have not run");
+
+  local.fault = () => false;
+  await page.getByLabel("Key").fill(KEY);
+  await run(playground, "Resume");
+  await expect(playground.get("live-outcome")).toContainText("complete");
+  local.stop();
+  await run(playground, "Run suite");
+  await expect(playground.get("live-fault")).toContainText("Cannot reach");
+  await expect(playground.get("live-outcome")).toContainText("complete");
 });

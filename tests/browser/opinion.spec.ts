@@ -1,16 +1,7 @@
-// llguidance in the page: loaded only on demand, with the same masks as the command.
-import type { Page } from "@playwright/test";
-
+// llguidance in the page: with the same masks as the command.
 import { SMOLLM2, expect, hermesCall, maskscope, test, tool, weatherCase } from "./support/index.ts";
 
-function watchDownloads(page: Page): () => boolean {
-  let isLoaded = false;
-  page.context().on("request", (request) => (isLoaded ||= request.url().includes("worker-guidance")));
-  return () => isLoaded;
-}
-
-test("the second opinion loads llguidance and shows where the engines differ", async ({ page, playground }) => {
-  const isLoaded = watchDownloads(page);
+test("the second opinion shows where the engines differ", async ({ page, playground }) => {
   const code = { type: "string", pattern: "^[a-z]+$", maxLength: 2 };
   const tags = { type: "array", uniqueItems: true };
   await playground.open({
@@ -18,14 +9,12 @@ test("the second opinion loads llguidance and shows where the engines differ", a
     request: { tools: [tool("lookup", { code }), tool("label", { tags })] },
     outputs: [{ text: hermesCall("lookup", '{"code": "abc"}') }],
   });
-  expect(isLoaded()).toBe(false);
 
   await playground.openTab("Second opinion");
   const opinion = playground.get("opinion");
   await expect(opinion.getByRole("listitem").first()).toContainText("Only XGrammar allows this, and maxLength forbids it");
   await expect(opinion.getByRole("table")).toContainText("XGrammar says accepted, and llguidance rejected");
   await expect(opinion.getByRole("row").last()).toContainText("masked by llguidance");
-  expect(isLoaded()).toBe(true);
   await playground.expectAccessible();
 
   await page.getByLabel("Schema to compare").selectOption("label");

@@ -44,6 +44,27 @@ test("a vllm serve line sets the server, and leaves the request alone", async ({
   await expect(page.getByLabel("--reasoning-parser")).toHaveValue("qwen3");
 });
 
+test("a Compose file sets the server and its release", async ({ playground, page }) => {
+  await playground.open({ ...weatherCase(), tokenizer: "bytes" });
+  const before = await playground.requestText();
+  const command = '["/models/mine", "--enable-auto-tool-choice", "--tool-call-parser", "glm47"]';
+  await playground.setRequest(`services:\n  llm:\n    image: vllm/vllm-openai:v0.30.0\n    command: ${command}\n`);
+  await expect(page.getByLabel("Tool call parser")).toHaveValue("glm47");
+  await expect(page.getByLabel("vLLM", { exact: true })).toHaveValue("0.30");
+  expect(await playground.requestText()).toBe(before);
+  await playground.setRequest("services:\n  cache:\n    image: redis\n");
+  await expect(playground.get("notice")).toContainText("The YAML was not read");
+});
+
+test("a Responses request is told by its body, and a link keeps its route", async ({ playground }) => {
+  await playground.open({ ...weatherCase(), tokenizer: "bytes", outputs: [{ text: '{"town": 1}' }] });
+  await playground.setRequest({ input: "Hi", text: { format: { type: "json_schema", name: "place", schema } } });
+  await expect(playground.get("reading")).toContainText("Responses");
+  await expect(playground.get("grammar-verdict")).toHaveText("rejected");
+  const native = JSON.parse(maskscope("export", await playground.link(), "--format", "constraint"));
+  expect(native.constraint.json).toEqual(schema);
+});
+
 test("the further settings take effect", async ({ playground, page }) => {
   await playground.open({ request: schema, outputs: [{ text: '{\n"city": "Oslo"}' }] });
   await expect(playground.get("grammar-verdict")).toHaveText("accepted");
@@ -63,18 +84,25 @@ test("the further settings take effect", async ({ playground, page }) => {
 test("the version picker offers each modelled release, and says what the masks follow", async ({ playground, page }) => {
   await playground.open(weatherCase());
   const versions = page.getByLabel("vLLM", { exact: true }).locator("option");
-  await expect(versions).toHaveText(["0.35", "0.31", "0.30", "0.28", "0.25"]);
+  await expect(versions).toHaveText([...Array.from({ length: 12 }, (_, index) => `0.${36 - index}`), "SGLang 1.0"]);
   await playground.get("reasons").click();
   await expect(page.getByRole("dialog")).toContainText("XGrammar 0.2.9");
   await expect(page.getByRole("dialog")).toContainText("name and arguments enforced");
+  await playground.press("Escape");
+  await playground.choose("vLLM", "SGLang 1.0");
+  await expect(page.getByLabel("Tool call parser").locator("option", { hasText: /^qwen25$/ })).toHaveCount(1);
+  await playground.choose("Server", "0.25");
+  await playground.get("reasons").click();
+  await expect(page.getByRole("dialog")).toContainText("vLLM 0.25 is taken to run XGrammar 0.2.3");
 });
 
-test("the page says where vLLM ignores a field and where masks are not modelled", async ({ playground, page }) => {
+test("the page says where vLLM ignores a field and shows Outlines' masks", async ({ playground, page }) => {
   await playground.open({ request: { guided_choice: ["yes", "no"] }, outputs: [{ text: "maybe" }] });
-  await expect(playground.get("warnings")).toContainText("0.12");
+  await expect(playground.get("cause")).toContainText("0.12");
   await playground.setRequest({ ...schema, patternProperties: { "^x": { type: "integer" } } });
+  await expect(playground.get("grammar-verdict")).toHaveText("rejected");
   await expect(playground.get("backend")).toHaveText("Outlines");
-  await expect(page.getByRole("region", { name: "Mask" })).toContainText("not modelled");
+  await expect(page.getByRole("region", { name: "Mask" })).toContainText(/of 49,152 tokens allowed/);
   await expect(playground.get("strip")).toContainText("maybe");
 });
 

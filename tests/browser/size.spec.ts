@@ -4,6 +4,11 @@ import { gzipSync } from "node:zlib";
 
 import { DIST, expect, test } from "./support/index.ts";
 
+const FILES = readdirSync(DIST, { recursive: true, withFileTypes: true })
+  .filter((entry) => entry.isFile())
+  .map((entry) => path.relative(DIST, path.join(entry.parentPath, entry.name)))
+  .filter((file) => !file.startsWith("tokenizers"));
+
 function gzipped(files: string[]): number {
   return files.reduce((sum, file) => sum + gzipSync(readFileSync(path.join(DIST, file))).length, 0);
 }
@@ -27,17 +32,28 @@ test("at most 700 KB load before the editor takes typing, and the page keeps tha
   console.log(`The page without its worker: ${gzipped([...loaded].filter((file) => !/^(worker|tokenizers)/.test(file)))} bytes gzip`);
 });
 
-test("all but the tokenizers and the second engine take at most 2.5 MB", async ({ playground, context }) => {
-  test.skip(!process.env.MASKSCOPE_RELEASE, "this budget is for the release build");
-  const entries = readdirSync(DIST, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
-  const files = entries.map((entry) => path.relative(DIST, path.join(entry.parentPath, entry.name)));
-  const size = gzipped(files.filter((file) => !/^(tokenizers|worker-guidance)/.test(file)));
-  console.log(`In all: ${size} bytes gzip`);
-  expect(size).toBeLessThanOrEqual(2_500_000);
+test("at most 1.8 MB load before the first mask, and 4 MB after it, tokenizers aside", async ({ playground, page, context }) => {
+  const fetched = new Set<string>();
+  let release = () => {};
+  const released = new Promise<void>((resolve) => (release = resolve));
+  let hadMask: boolean | undefined;
+  await context.route(/worker-full/, async (route) => {
+    hadMask ??= await playground.get("allowed").evaluate((count) => count.hasAttribute("data-crc"));
+    await released;
+    await route.continue();
+  });
+  context.on("request", (request) => fetched.add(request.url().slice(playground.site.length).split("?")[0] || "index.html"));
+  await page.goto(playground.site);
+  await expect(playground.get("allowed")).toHaveAttribute("data-crc", /\d/, { timeout: 100_000 });
+  const first = [...fetched].filter((file) => FILES.includes(file) && !file.startsWith("worker-full"));
+  release();
+  await playground.idle();
+  expect(hadMask, "the full worker is asked for after the first mask").toBe(true);
+  expect(first.filter((file) => file.endsWith(".wasm"))).toHaveLength(2);
 
-  const fetched: string[] = [];
-  context.on("request", (request) => fetched.push(request.url()));
-  await playground.open();
-  expect(fetched.filter((url) => /\.wasm/.test(url))).toHaveLength(2);
-  expect(fetched.filter((url) => url.includes("guidance"))).toEqual([]);
+  const [before, after] = [gzipped(first), gzipped(FILES.filter((file) => !first.includes(file)))];
+  console.log(`Before the first mask: ${before} bytes gzip. All the rest: ${after} bytes gzip`);
+  test.skip(!process.env.MASKSCOPE_RELEASE, "these budgets are for the release build");
+  expect(before).toBeLessThanOrEqual(1_800_000);
+  expect(after).toBeLessThanOrEqual(4_000_000);
 });

@@ -5,7 +5,7 @@ test("the page opens on a working example with SmolLM2's tokenizer", async ({ pl
   await expect(playground.get("backend")).toHaveText("XGrammar");
   await expect(playground.get("tokenizer")).toHaveText("SmolLM2-135M-Instruct");
   await expect(page.getByRole("heading", { name: /of 49,152 tokens allowed/ })).toBeVisible();
-  await expect(playground.get("explanation")).toContainText("city_name is not a property of get_weather");
+  await expect(playground.get("grammar-verdict")).toHaveText("rejected");
   await expect(page.locator(".mark-cause").first()).toBeInViewport();
   await playground.openTab(/Output 2/);
   await expect(playground.get("grammar-verdict")).toHaveText("accepted");

@@ -1,10 +1,11 @@
-// The request editor. Offsets here are UTF-16 code units, as CodeMirror counts them.
-import { defaultKeymap, history, historyKeymap, isolateHistory } from "@codemirror/commands";
+// The request editor. Undo is the page's, which has one history for the whole case.
+// Offsets here are UTF-16 code units, as CodeMirror counts them.
+import { defaultKeymap } from "@codemirror/commands";
 import { json } from "@codemirror/lang-json";
 import { HighlightStyle, bracketMatching, foldGutter, indentOnInput, syntaxHighlighting } from "@codemirror/language";
 import { type Diagnostic, lintGutter, lintKeymap, setDiagnostics } from "@codemirror/lint";
 import { search, searchKeymap } from "@codemirror/search";
-import { StateEffect, StateField, Transaction } from "@codemirror/state";
+import { StateEffect, StateField } from "@codemirror/state";
 import {
   Decoration,
   type DecorationSet,
@@ -24,6 +25,8 @@ interface Mark {
 }
 
 const SEVERITIES: Partial<Record<string, Diagnostic["severity"]>> = { error: "error", warning: "warning", note: "info" };
+
+const TYPING = ["input.type", "delete.backward", "delete.forward"];
 
 const setLayer = StateEffect.define<[name: string, marks: DecorationSet]>();
 
@@ -53,9 +56,9 @@ export class Editor {
    */
   constructor(
     parent: HTMLElement,
-    onChange: (text: string) => void,
+    onChange: (text: string, isTyped: boolean) => void,
     onPoint: (offset?: number) => void,
-    onPaste: (text: string) => boolean,
+    onPaste: (text: string, replacesAll: boolean) => boolean,
   ) {
     this.view = new EditorView({
       parent,
@@ -63,7 +66,6 @@ export class Editor {
         lintGutter(),
         lineNumbers(),
         foldGutter(),
-        history(),
         highlightSpecialChars(),
         indentOnInput(),
         bracketMatching(),
@@ -71,20 +73,22 @@ export class Editor {
         syntaxHighlighting(highlighting),
         search({ top: true }),
         layers,
-        placeholder("Paste a chat request, tools, a schema, a structural tag or a curl command."),
-        keymap.of([...defaultKeymap, ...historyKeymap, ...searchKeymap, ...lintKeymap]),
+        placeholder("Paste a request, tools, a schema, a curl command, a deployment or a reply."),
+        keymap.of([...defaultKeymap, ...searchKeymap, ...lintKeymap]),
         EditorView.lineWrapping,
         EditorView.contentAttributes.of({ "aria-label": "Request", "data-testid": "request", tabindex: "0" }),
         EditorView.updateListener.of((update) => {
           if (update.docChanged) {
             onPoint();
-            onChange(update.state.doc.toString());
+            const isTyped = update.transactions.every((change) => TYPING.some((kind) => change.isUserEvent(kind)));
+            onChange(update.state.doc.toString(), isTyped);
           } else if (update.selectionSet && update.view.hasFocus) {
             onPoint(update.state.selection.main.head);
           }
         }),
         EditorView.domEventHandlers({
-          paste: (event) => onPaste(event.clipboardData?.getData("text/plain") ?? ""),
+          paste: (event, { state: { selection, doc } }) =>
+            onPaste(event.clipboardData?.getData("text/plain") ?? "", selection.main.to - selection.main.from === doc.length),
           // The page opens a dropped file, wherever it lands.
           drop: (event) => Boolean(event.dataTransfer?.files.length),
         }),
@@ -104,7 +108,7 @@ export class Editor {
     });
   }
 
-  /** Changes only the part that differs, so that the cursor, the scroll position and undo keep working. */
+  /** Changes only the part that differs, so that the scroll position stays. A cursor in use moves to the change. */
   setText(text: string): void {
     const old = this.view.state.doc.toString();
     if (old === text) return;
@@ -115,7 +119,7 @@ export class Editor {
     while (head + tail < shorter && old[old.length - 1 - tail] === text[text.length - 1 - tail]) tail += 1;
     this.view.dispatch({
       changes: { from: head, to: old.length - tail, insert: text.slice(head, text.length - tail) },
-      annotations: [isolateHistory.of("full"), Transaction.addToHistory.of(old !== "")],
+      ...(this.view.hasFocus && { selection: { anchor: text.length - tail }, scrollIntoView: tail > 0 }),
     });
   }
 

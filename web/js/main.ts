@@ -1,8 +1,9 @@
-// The parts of the page that are plain browser plumbing. `web/src/glue.rs` declares them to Rust.
+// The parts of the page that are plain browser plumbing. `web/src/page/glue.rs` declares them to Rust.
 import { takeEarlyText } from "./early.ts";
 import { Editor } from "./editor.ts";
 import { cacheFiles, cachedFiles, clearCache, fetchFile } from "./files.ts";
-import { copyText, keepInView, saveFile, watchWorker } from "./platform.ts";
+import { copyText, keepInView, saveFile, showPane, watchWorker } from "./platform.ts";
+import { dropRun, keepRun, keptRuns } from "./runs.ts";
 
 Object.assign(globalThis, {
   glue: {
@@ -11,9 +12,13 @@ Object.assign(globalThis, {
     cachedFiles,
     clearCache,
     copyText,
+    dropRun,
     fetchFile,
     keepInView,
+    keepRun,
+    keptRuns,
     saveFile,
+    showPane,
     takeEarlyText,
     watchWorker,
   },

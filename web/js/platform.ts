@@ -48,3 +48,10 @@ export function watchWorker(spawn: () => void, onError: (message: string) => voi
   });
   return created[0];
 }
+
+/** Scrolls the page to a pane, where the panes are stacked. */
+export function showPane(selector: string): void {
+  requestAnimationFrame(() => {
+    document.querySelector(selector)?.scrollIntoView({ block: "nearest" });
+  });
+}

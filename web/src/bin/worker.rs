@@ -1,5 +1,5 @@
-//! The worker that the page starts with. It leaves out llguidance, which most requests never need.
+//! The worker that makes the masks. The page starts with it, so it holds nothing that the first mask can do without.
 
 fn main() {
-    maskscope_web::worker::run(None);
+    maskscope_web::worker::run_masks();
 }

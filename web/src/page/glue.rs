@@ -30,6 +30,13 @@ extern "C" {
     #[wasm_bindgen(catch, js_name = clearCache)]
     pub(crate) async fn clear_cache() -> Result<(), JsValue>;
 
+    #[wasm_bindgen(catch, js_name = keepRun)]
+    pub(crate) async fn keep_run(id: f64, json: &str) -> Result<(), JsValue>;
+    #[wasm_bindgen(catch, js_name = dropRun)]
+    pub(crate) async fn drop_run(id: f64) -> Result<(), JsValue>;
+    #[wasm_bindgen(catch, js_name = keptRuns)]
+    pub(crate) async fn kept_runs() -> Result<JsValue, JsValue>;
+
     #[wasm_bindgen(catch, js_name = copyText)]
     pub(crate) async fn copy_text(text: &str) -> Result<(), JsValue>;
     /// Offers `text` to the user as a download.
@@ -39,6 +46,8 @@ extern "C" {
     pub(crate) fn take_early_text() -> String;
     #[wasm_bindgen(js_name = watchWorker)]
     pub(crate) fn watch_worker(spawn: JsValue, on_error: JsValue) -> Option<Worker>;
+    #[wasm_bindgen(js_name = showPane)]
+    pub(crate) fn show_pane(selector: &str);
     #[wasm_bindgen(js_name = keepInView)]
     pub(crate) fn keep_in_view(scroller: &Element, selector: &str);
 }

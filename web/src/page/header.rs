@@ -4,9 +4,9 @@ use leptos::prelude::*;
 
 use crate::state::app;
 use crate::ui::{Icon, IconButton};
-use crate::views::{self, Place};
+use crate::views::{self, Layout};
 use crate::work::storage::preference;
-use crate::work::{Gallery, Open, Share};
+use crate::work::{Gallery, Open, Share, Workbench};
 
 #[component]
 pub(crate) fn Header() -> impl IntoView {
@@ -27,9 +27,10 @@ pub(crate) fn Header() -> impl IntoView {
             </h1>
             <nav class="tabs" aria-label="Tools">
                 {entry(None, "Debugger")}
-                {views::placed(Place::Wide).map(|view| entry(Some(view.id), view.title)).collect_view()}
+                {views::with_layout(Layout::Wide).map(|view| entry(Some(view.id), view.title)).collect_view()}
             </nav>
             <span class="spacer"></span>
+            <div class="row history">{expect_context::<Workbench>().history.buttons()}</div>
             <div class="row"><Gallery /> <Open /> <Share /> <ThemeSwitch /></div>
         </header>
     }

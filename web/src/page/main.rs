@@ -3,6 +3,7 @@
 #![expect(unreachable_pub, reason = "`#[component]` writes `pub` builders, and a binary exports nothing")]
 
 mod engine;
+mod fix;
 mod glue;
 mod header;
 mod mask;
@@ -33,13 +34,13 @@ fn Page() -> impl IntoView {
     provide_context(app);
     let bench = Workbench::start(app);
     provide_context(bench);
-    provide_context(output::Writer::new(app, bench));
+    provide_context(output::Writer::new(app, bench.history));
     app.tokenizer.keep_loaded();
     app.keep_analysed();
     views::start(app);
 
     let is_busy = move || {
-        app.engine.pending.get() + app.engine.paused.get() > 0
+        app.engine.is_busy()
             || app.tokenizer.is_working()
             || (app.reading.read().is_none() && app.failure.read().is_none())
     };

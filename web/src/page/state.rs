@@ -1,12 +1,15 @@
 //! The state that every view shares. Signals hold what the user chose; the rest is derived from them.
 
+use std::ops::Range;
 use std::sync::Arc;
+use std::time::Duration;
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use maskscope_analysis::{Overview, Trace};
-use maskscope_case::Output;
+use maskscope_case::{Observation, Output};
 use maskscope_web::queries::case::{Open, Opened, SyntaxError};
+use maskscope_web::queries::check::{Check, Checked};
 use maskscope_web::queries::{At, Failure};
 use serde_json::{Value, json};
 
@@ -14,27 +17,34 @@ use crate::engine::{Engine, Lane};
 use crate::request::Editor;
 use crate::tokenizer::Tokenizers;
 use crate::ui::Notices;
+use crate::views::Choices;
+use crate::work::Written;
 
 #[derive(Clone, Copy)]
 pub(crate) struct App {
-    /// The request as typed. Setting it is one step of the editor's undo history.
+    /// The request as typed.
     pub(crate) text: RwSignal<String>,
-    /// A case's `server` object.
+    /// A case's `server` object, with its `route` as one more key.
     pub(crate) server: RwSignal<Value>,
     /// Never empty.
-    pub(crate) outputs: RwSignal<Vec<Output>>,
+    pub(crate) outputs: RwSignal<Vec<Observation>>,
+    /// The text of those outputs that the stepper had to write as token ids.
+    pub(crate) written: StoredValue<Vec<Written>>,
     /// The index of the output in the stepper.
     pub(crate) selected: RwSignal<usize>,
     /// `None` follows the output's last step, which is the refusal if there is one. [`App::at`] is the step shown.
     pub(crate) step: RwSignal<Option<usize>>,
     /// The id of the open view.
     pub(crate) view: RwSignal<String>,
-    /// What an example teaches.
-    pub(crate) lesson: RwSignal<Option<String>>,
+    pub(crate) choices: Choices,
+    /// The `about` of the case that was opened. See [`App::lesson`].
+    pub(crate) about: RwSignal<Option<String>>,
     /// The part of the request under the mouse, in whichever view, as a JSON Pointer. See [`App::is_lit`].
     pub(crate) hovered: RwSignal<Option<String>>,
     /// The part of the family's format under the mouse, by its label. It has no place in the request.
     pub(crate) hovered_part: RwSignal<Option<String>>,
+    /// The selected output's tokens that are under the mouse, in the strip or in the reply.
+    pub(crate) hovered_tokens: RwSignal<Range<usize>>,
 
     /// What the text was recognized as, or why it cannot be read. `None` before the first answer.
     pub(crate) reading: RwSignal<Option<Result<String, SyntaxError>>>,
@@ -43,12 +53,18 @@ pub(crate) struct App {
     /// The last good overview and traces. They stay while the input is broken; see [`App::is_stale`].
     pub(crate) overview: RwSignal<Option<Overview>>,
     pub(crate) traces: RwSignal<Vec<Result<Arc<Trace>, Failure>>>,
+    /// The full worker's verdicts on each output. `None` until it has given any.
+    pub(crate) checked: RwSignal<Option<Vec<Option<Checked>>>>,
     /// The selected output's trace.
     pub(crate) trace: Memo<Option<Arc<Trace>>>,
     /// The step shown, or `None` while there are no masks.
     pub(crate) at: Memo<Option<At>>,
     /// Counts the worker's analyses. Zero until there is one.
     pub(crate) revision: RwSignal<u32>,
+    /// Counts the changes to the case.
+    pub(crate) edition: RwSignal<u32>,
+    /// The edition that was last analysed.
+    pub(crate) analysed: StoredValue<u32>,
     /// The time of one decode step in the last live comparison, in milliseconds.
     pub(crate) decode_step_ms: RwSignal<Option<f64>>,
 
@@ -56,6 +72,11 @@ pub(crate) struct App {
     pub(crate) editor: Editor,
     pub(crate) tokenizer: Tokenizers,
     pub(crate) notices: Notices,
+}
+
+/// An output that the model wrote as this text.
+pub(crate) fn text_output(text: impl Into<String>) -> Observation {
+    Output::Text(text.into()).into()
 }
 
 /// The shared state, from any component.
@@ -76,13 +97,17 @@ impl App {
         Self {
             text: RwSignal::default(),
             server: RwSignal::new(json!({})),
-            outputs: RwSignal::new(vec![Output::Text(String::new())]),
+            outputs: RwSignal::new(vec![text_output("")]),
             selected,
             step,
             view: RwSignal::default(),
-            lesson: RwSignal::default(),
+            choices: Choices::default(),
+            about: RwSignal::default(),
+            written: StoredValue::default(),
+            checked: RwSignal::default(),
             hovered: RwSignal::default(),
             hovered_part: RwSignal::default(),
+            hovered_tokens: RwSignal::default(),
             reading: RwSignal::default(),
             failure: RwSignal::default(),
             overview: RwSignal::default(),
@@ -90,6 +115,8 @@ impl App {
             trace,
             at,
             revision: RwSignal::new(0),
+            edition: RwSignal::new(0),
+            analysed: StoredValue::new(0),
             decode_step_ms: RwSignal::default(),
             engine,
             editor: Editor::new(engine),
@@ -98,22 +125,51 @@ impl App {
         }
     }
 
-    /// Sends the case to the worker whenever it changes.
+    /// Sends the case to both workers whenever it changes.
     pub(crate) fn keep_analysed(self) {
-        let lane = Lane::new();
+        let (opening, checking) = (Lane::new(), Lane::new());
         Effect::new(move || {
-            self.engine.has_guidance.track();
             self.engine.trouble.set(None);
             let (text, server, outputs) = (self.text.get(), self.server.get(), self.outputs.get());
-            let reply = self.engine.ask_latest(lane, Open { text, server, tokenizer: self.tokenizer.usage(), outputs });
-            spawn_local(async move {
-                match reply.await {
-                    Some(Ok(opened)) => self.show(opened),
-                    Some(Err(failure)) => self.failure.set(Some(failure)),
-                    None => {}
-                }
-            });
+            let open = Open { text, server, tokenizer: self.tokenizer.usage(), outputs };
+            let checked = self.engine.ask_latest(checking, Check(open.clone()));
+            spawn_local(async move { checked.await.into_iter().for_each(|checked| self.checked.set(checked.ok())) });
+            self.edition.update(|edition| *edition += 1);
+            spawn_local(self.analyse(opening, open, self.edition.get_untracked()));
         });
+        // The timer bridges the gap between one answer and the questions that it leads to.
+        Effect::new(move || {
+            if !self.engine.masks.is_busy() && !self.tokenizer.is_working() {
+                let timer = set_timeout_with_handle(move || self.engine.full.start(), Duration::from_millis(50)).ok();
+                on_cleanup(move || timer.into_iter().for_each(|timer| timer.clear()));
+            }
+        });
+    }
+
+    async fn analyse(self, lane: Lane, open: Open, edition: u32) {
+        let is_latest = || self.edition.get_untracked() == edition;
+        let Engine { masks, full, has_other_backend, .. } = self.engine;
+        let Some(mut reply) = masks.ask_latest(lane, open.clone()).await else { return };
+        let overview = reply.iter().flat_map(|opened| &opened.analysis).map(|analysis| &analysis.overview).next();
+        let is_other = overview.is_some_and(|overview| overview.needs_guidance);
+        if is_other {
+            // What is known without the backend is shown while it loads.
+            if let (Ok(opened), None) = (reply, &*self.checked.read_untracked()) {
+                self.show(opened);
+            }
+            // An earlier case must not reach the full worker after a later one.
+            if !is_latest() {
+                return;
+            }
+            let Some(again) = full.ask_latest(lane, open).await.filter(|_| is_latest()) else { return };
+            reply = again;
+        }
+        has_other_backend.set_value(is_other);
+        self.analysed.set_value(edition);
+        match reply {
+            Ok(opened) => self.show(opened),
+            Err(failure) => self.failure.set(Some(failure)),
+        }
     }
 
     fn show(self, Opened { reading, analysis }: Opened) {
@@ -121,15 +177,22 @@ impl App {
         self.reading.set(Some(reading));
         self.failure.set(analysis.as_ref().err().filter(|_| is_read).cloned());
         let Ok(analysis) = analysis else { return };
-        if analysis.overview.needs_guidance {
-            self.engine.load_guidance();
-        }
         if self.overview.read_untracked().as_ref() != Some(&analysis.overview) {
             self.overview.set(Some(analysis.overview));
         }
         self.tokenizer.caveats.set(analysis.caveats);
         self.traces.set(analysis.traces.into_iter().map(|trace| trace.map(Arc::new)).collect());
         self.revision.update(|revision| *revision += 1);
+    }
+
+    /// An empty output is a place to type, and nothing that a model wrote.
+    pub(crate) fn has_output(self) -> bool {
+        self.outputs.read().get(self.selected.get()).is_some_and(|output| *output != text_output(""))
+    }
+
+    /// What the full worker says of an output.
+    pub(crate) fn checked(self, output: usize) -> Option<Checked> {
+        self.checked.read().as_ref()?.get(output)?.clone()
     }
 
     /// Whether the views show an earlier input, since the present one is broken.
@@ -165,7 +228,7 @@ impl App {
     }
 
     /// Adds an output, unless the case has it already, and shows it in the stepper.
-    pub(crate) fn add_output(self, output: Output) {
+    pub(crate) fn add_output(self, output: Observation) {
         let known = self.outputs.read_untracked().iter().position(|known| *known == output);
         self.select_output(known.unwrap_or_else(|| {
             let mut outputs = self.outputs.write();
@@ -173,6 +236,7 @@ impl App {
             outputs.len() - 1
         }));
         crate::views::show_stepper(self);
+        crate::glue::show_pane(".pane.output");
     }
 }
 

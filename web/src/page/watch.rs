@@ -17,6 +17,8 @@ pub(crate) struct Watch<T> {
     pub(crate) value: RwSignal<Option<T>>,
     /// Set while the latest question has failed.
     pub(crate) failure: RwSignal<Option<Failure>>,
+    /// Whether the case has changed since the reply was made.
+    pub(crate) is_behind: Memo<bool>,
 }
 
 impl<T> Clone for Watch<T> {
@@ -33,13 +35,16 @@ impl App {
     where
         Q::Reply: PartialEq + Send + Sync,
     {
-        let watch = Watch { value: RwSignal::new(None), failure: RwSignal::new(None) };
+        let answered = RwSignal::new(0);
+        let is_behind = Memo::new(move |_| answered.get() != self.edition.get());
+        let watch = Watch { value: RwSignal::new(None), failure: RwSignal::new(None), is_behind };
         let lane = Lane::new();
         let is_wanted = StoredValue::new(false);
         let ask = move |query: Q| {
-            let reply = self.engine.ask_latest(lane, query);
+            let (edition, reply) = (self.analysed.get_value(), self.engine.ask_latest(lane, query));
             spawn_local(async move {
                 if let Some(reply) = reply.await.filter(|_| is_wanted.try_get_value() == Some(true)) {
+                    answered.set(edition);
                     watch.take(reply.map(Some));
                 }
             });

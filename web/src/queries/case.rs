@@ -1,14 +1,14 @@
 //! Queries about the case as a whole.
 
 use maskscope_analysis::{Overview, Tokenizer, Trace};
-use maskscope_case::{Document, Output, Position};
+use maskscope_case::{Document, Form, Link, Observation, Position, Reader, Route};
 use maskscope_vocab::{Vocabulary, content_hash};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::source::{Utf16Range, utf16_ranges};
 use super::{Failure, Pace, Query, TokenizerUse};
-use crate::worker::Desk;
+use crate::worker::Workspace;
 
 /// Answered as soon as the worker has loaded.
 #[derive(Serialize, Deserialize)]
@@ -20,7 +20,7 @@ impl Query for Ping {
     /// This includes the worker's download.
     const SECONDS: u32 = 600;
 
-    fn answer(self, _: &mut Desk) -> Result<(), Failure> {
+    fn answer(self, _: &mut Workspace) -> Result<(), Failure> {
         Ok(())
     }
 }
@@ -38,9 +38,9 @@ impl Query for LoadTokenizer {
     const PACE: Pace = Pace::Setup;
     const SECONDS: u32 = 180;
 
-    fn answer(self, desk: &mut Desk) -> Result<Option<String>, Failure> {
-        let files = std::mem::take(&mut desk.files);
-        desk.set_loaded(Tokenizer::new(Vocabulary::from_files(&files)?));
+    fn answer(self, workspace: &mut Workspace) -> Result<Option<String>, Failure> {
+        let files = std::mem::take(&mut workspace.files);
+        workspace.set_loaded(Tokenizer::new(Vocabulary::from_files(&files)?));
         Ok(self.hash.then(|| content_hash(&files)))
     }
 
@@ -50,17 +50,17 @@ impl Query for LoadTokenizer {
 }
 
 /// Reads the request, compiles it and traces every output.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Open {
     pub text: String,
     pub server: Value,
     pub tokenizer: TokenizerUse,
-    pub outputs: Vec<Output>,
+    pub outputs: Vec<Observation>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Opened {
-    /// What the text was recognized as, or why it cannot be read.
+    /// What the text was read as, in sentences, or why it cannot be read.
     pub reading: Result<String, SyntaxError>,
     /// Of the last text that could be read.
     pub analysis: Result<Analysis, Failure>,
@@ -86,39 +86,89 @@ impl Query for Open {
     type Reply = Opened;
     const PACE: Pace = Pace::Setup;
 
-    fn answer(mut self, desk: &mut Desk) -> Result<Opened, Failure> {
-        let reading = read(&self.text, desk);
-        desk.stale = reading.is_err();
+    fn answer(mut self, workspace: &mut Workspace) -> Result<Opened, Failure> {
+        let reading = read(&self.text, self.server["route"].as_str().and_then(|route| route.parse().ok()), workspace);
+        workspace.stale = reading.is_err();
         if let (TokenizerUse::Missing, Some(server)) = (self.tokenizer, self.server.as_object_mut()) {
             server.retain(|field, _| field != "vocab_size" && field != "stop_token_ids");
         }
         let is_settled = !self.server["vocab_size"].is_null() && !self.server["stop_token_ids"].is_null();
-        desk.update(self.server, self.tokenizer, self.outputs);
-        let overview = desk.session().map(|session| session.overview().clone());
-        let vocabulary = desk.tokenizer().vocabulary().filter(|_| !is_settled);
+        workspace.update(self.server, self.tokenizer, self.outputs);
+        let overview = workspace.session().map(|session| session.overview().clone());
+        let vocabulary = workspace.tokenizer().vocabulary().filter(|_| !is_settled);
         let caveats = vocabulary.iter().flat_map(|vocabulary| vocabulary.caveats()).map(|&text| text.into()).collect();
-        Ok(Opened { reading, analysis: overview.map(|overview| Analysis { overview, caveats, traces: desk.traces() }) })
+        Ok(Opened { reading, analysis: overview.map(|overview| Analysis { overview, caveats, traces: workspace.traces() }) })
     }
 }
 
-fn read(text: &str, desk: &mut Desk) -> Result<String, SyntaxError> {
-    if let Some(known) = desk.document().ok().filter(|known| known.text() == text) {
-        return Ok(known.recognized());
+fn read(text: &str, route: Option<Route>, workspace: &mut Workspace) -> Result<String, SyntaxError> {
+    if let Some(known) = workspace.document().ok().filter(|known| known.text() == text && workspace.route == route) {
+        return Ok(account(known));
     }
-    let document = Document::parse(text).map_err(|error| SyntaxError {
+    let reader = route.map_or_else(Reader::default, |route| Reader::default().on(route));
+    let document = reader.document(text).map_err(|error| SyntaxError {
         range: utf16_ranges(text, std::slice::from_ref(&error.span)).remove(0),
         message: error.message,
         position: error.position,
     })?;
-    let recognized = document.recognized();
-    desk.set_document(document);
+    let recognized = account(&document);
+    workspace.route = route;
+    workspace.set_document(document);
     Ok(recognized)
 }
 
+/// What a text was read as, and what of it was not used.
+fn account(document: &Document) -> String {
+    [&[format!("Read as {}.", document.recognized())], document.notes()].concat().join(" ")
+}
+
+/// A text that the user gave, taken apart.
+#[derive(Serialize, Deserialize)]
+pub struct Pasted {
+    pub link: Link,
+    pub about: Option<String>,
+    pub is_case: bool,
+    pub has_request: bool,
+    /// The settings, if the text starts a server. Unlike the link's, they name a release only if the text does.
+    pub deployment: Option<Value>,
+    pub account: String,
+}
+
+impl Pasted {
+    pub fn of(document: &Document) -> Self {
+        Self {
+            link: Link::of(document),
+            about: document.case().about.clone(),
+            is_case: document.form() == Form::Case,
+            has_request: document.form() != Form::ServeCommand,
+            deployment: document.has_deployment().then(|| document.case().server.clone()),
+            account: account(document),
+        }
+    }
+}
+
+/// Reads a text with YAML in it, for which only the full worker has a parser.
+#[derive(Serialize, Deserialize)]
+pub struct ReadYaml(pub String);
+
+impl Query for ReadYaml {
+    type Reply = Pasted;
+    const IS_FULL: bool = true;
+
+    fn answer(self, _: &mut Workspace) -> Result<Pasted, Failure> {
+        let document = Reader::default().with_yaml().document(&self.0)?;
+        let mut pasted = Pasted::of(&document);
+        pasted.link.text = format!("{:#}", document.case().request);
+        Ok(pasted)
+    }
+}
+
 /// The grammar as text, where it has that form.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Export {
     /// The structural tag, as vLLM builds it.
+    #[default]
     Tag,
     Ebnf,
     /// The request field that gives the same constraint.
@@ -128,8 +178,8 @@ pub enum Export {
 impl Query for Export {
     type Reply = Option<String>;
 
-    fn answer(self, desk: &mut Desk) -> Result<Option<String>, Failure> {
-        let session = desk.session()?;
+    fn answer(self, workspace: &mut Workspace) -> Result<Option<String>, Failure> {
+        let session = workspace.session()?;
         let pretty = |value: Value| format!("{value:#}");
         Ok(match self {
             Self::Tag => session.export_tag().map(pretty),

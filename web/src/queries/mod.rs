@@ -1,17 +1,20 @@
 //! Everything that the page can ask the worker. To add a question, implement [`Query`] and list it in `dispatch`.
 
 pub mod case;
+pub mod check;
 pub mod graph;
+pub mod incident;
 pub mod lint;
 pub mod live;
 pub mod opinion;
+pub mod reply;
 pub mod source;
 pub mod step;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::worker::{Desk, Response};
+use crate::worker::{Workspace, Response};
 
 /// A question for the worker, with the code that answers it there.
 pub trait Query: Serialize + DeserializeOwned + 'static {
@@ -19,12 +22,15 @@ pub trait Query: Serialize + DeserializeOwned + 'static {
 
     const PACE: Pace = Pace::Prompt;
 
+    /// Whether only the full worker answers it, which keeps its code out of the first download.
+    const IS_FULL: bool = false;
+
     /// After this long the worker counts as stuck, and is replaced.
     const SECONDS: u32 = 30;
 
-    fn answer(self, desk: &mut Desk) -> Result<Self::Reply, Failure>;
+    fn answer(self, workspace: &mut Workspace) -> Result<Self::Reply, Failure>;
 
-    /// The names and object URLs of files to put on the desk first.
+    /// The names and object URLs of files to put in the workspace first.
     fn files(&self) -> Vec<(String, String)> {
         Vec::new()
     }
@@ -34,11 +40,13 @@ pub trait Query: Serialize + DeserializeOwned + 'static {
     }
 }
 
-pub(crate) fn dispatch(name: &str, body: &str, desk: &mut Desk) -> Response {
+pub(crate) fn dispatch<const IS_FULL: bool>(name: &str, body: &str, workspace: &mut Workspace) -> Response {
     macro_rules! one_of {
         ($($query:ty,)*) => {$(
-            if name == <$query>::name() {
-                return answer::<$query>(body, desk);
+            if const { IS_FULL || !<$query>::IS_FULL } {
+                if name == <$query>::name() {
+                    return answer::<$query>(body, workspace);
+                }
             }
         )*};
     }
@@ -47,17 +55,24 @@ pub(crate) fn dispatch(name: &str, body: &str, desk: &mut Desk) -> Response {
         case::LoadTokenizer,
         case::Open,
         case::Ping,
+        case::ReadYaml,
+        check::Check,
         graph::Draw,
+        graph::Find,
         graph::Position,
+        incident::Diagnose,
+        incident::Render,
+        incident::Report,
+        lint::Apply,
         lint::Findings,
         lint::Preview,
-        lint::Rewrite,
         lint::Settings,
         opinion::Compare,
         opinion::Subjects,
         live::Poll,
         live::Start,
         live::Summarize,
+        reply::Parse,
         source::Locate,
         source::PointerAt,
         step::Explain,
@@ -70,14 +85,14 @@ pub(crate) fn dispatch(name: &str, body: &str, desk: &mut Desk) -> Response {
     Err(Failure(format!("the engine does not know {name}; reload the page")))
 }
 
-fn answer<Q: Query>(body: &str, desk: &mut Desk) -> Response {
-    Ok(serde_json::to_string(&serde_json::from_str::<Q>(body)?.answer(desk)?)?)
+fn answer<Q: Query>(body: &str, workspace: &mut Workspace) -> Response {
+    Ok(serde_json::to_string(&serde_json::from_str::<Q>(body)?.answer(workspace)?)?)
 }
 
 /// When a query takes its turn. Earlier variants go first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Pace {
-    /// It changes the desk. The latest of each kind is sent again to a worker that replaces this one.
+    /// It changes the workspace. The latest of each kind is sent again to a worker that replaces this one.
     Setup,
     /// The mask, which the user watches while typing or stepping.
     First,

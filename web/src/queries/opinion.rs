@@ -4,7 +4,7 @@ use maskscope_analysis::{SecondOpinion, Subject};
 use serde::{Deserialize, Serialize};
 
 use super::{Failure, Pace, Query};
-use crate::worker::Desk;
+use crate::worker::Workspace;
 
 /// The schemas that an opinion can be asked on.
 #[derive(Serialize, Deserialize)]
@@ -12,9 +12,10 @@ pub struct Subjects;
 
 impl Query for Subjects {
     type Reply = Vec<Subject>;
+    const IS_FULL: bool = true;
 
-    fn answer(self, desk: &mut Desk) -> Result<Self::Reply, Failure> {
-        Ok(desk.session()?.opinion_subjects())
+    fn answer(self, workspace: &mut Workspace) -> Result<Self::Reply, Failure> {
+        Ok(workspace.session()?.opinion_subjects())
     }
 }
 
@@ -27,13 +28,14 @@ pub struct Compare {
 
 impl Query for Compare {
     type Reply = SecondOpinion;
+    const IS_FULL: bool = true;
 
     const PACE: Pace = Pace::Idle;
 
-    fn answer(self, desk: &mut Desk) -> Result<Self::Reply, Failure> {
-        let guidance = desk.guidance().ok_or_else(|| Failure::new("llguidance is not loaded"))?;
-        let text = desk.trace(self.output).map(|trace| trace.text.clone()).unwrap_or_default();
-        let tokenizer = desk.tokenizer().clone();
-        Ok(desk.session()?.second_opinion(&self.subject, &[&text], &tokenizer, guidance)?)
+    fn answer(self, workspace: &mut Workspace) -> Result<Self::Reply, Failure> {
+        let guidance = workspace.guidance().ok_or_else(|| Failure::new("llguidance is not loaded"))?;
+        let text = workspace.trace(self.output).map(|trace| trace.text.clone()).unwrap_or_default();
+        let tokenizer = workspace.tokenizer().clone();
+        Ok(workspace.session()?.second_opinion(&self.subject, &[&text], &tokenizer, guidance)?)
     }
 }

@@ -6,7 +6,7 @@ use maskscope_case::{Document, Span};
 use serde::{Deserialize, Serialize};
 
 use super::{Failure, Query};
-use crate::worker::Desk;
+use crate::worker::Workspace;
 
 pub type Utf16Range = Range<usize>;
 
@@ -26,8 +26,8 @@ pub struct Locate(pub Vec<(String, Extent)>);
 impl Query for Locate {
     type Reply = Vec<Utf16Range>;
 
-    fn answer(self, desk: &mut Desk) -> Result<Self::Reply, Failure> {
-        let document = desk.current_document()?;
+    fn answer(self, workspace: &mut Workspace) -> Result<Self::Reply, Failure> {
+        let document = workspace.current_document()?;
         let spans: Vec<_> = self.0.iter().map(|(pointer, extent)| span(document, pointer, *extent)).collect();
         Ok(utf16_ranges(document.text(), &spans))
     }
@@ -51,8 +51,8 @@ pub struct PointerAt(pub usize);
 impl Query for PointerAt {
     type Reply = Option<String>;
 
-    fn answer(self, desk: &mut Desk) -> Result<Option<String>, Failure> {
-        let document = desk.current_document()?;
+    fn answer(self, workspace: &mut Workspace) -> Result<Option<String>, Failure> {
+        let document = workspace.current_document()?;
         let mut units = 0;
         let found = document.text().char_indices().find(|(_, character)| {
             units += character.len_utf16();

@@ -7,7 +7,7 @@ use maskscope_case::Output;
 use serde::{Deserialize, Serialize};
 
 use super::{At, Failure, Pace, Query};
-use crate::worker::Desk;
+use crate::worker::Workspace;
 
 /// Some of an output's tokens, to be drawn.
 #[derive(Serialize, Deserialize)]
@@ -26,9 +26,9 @@ pub struct StripToken {
 impl Query for Strip {
     type Reply = Vec<StripToken>;
 
-    fn answer(self, desk: &mut Desk) -> Result<Self::Reply, Failure> {
-        let ids: Vec<_> = desk.trace(self.output)?.token_ids.iter().take(self.range.end).copied().collect();
-        let session = desk.session()?;
+    fn answer(self, workspace: &mut Workspace) -> Result<Self::Reply, Failure> {
+        let ids: Vec<_> = workspace.trace(self.output)?.token_ids.iter().take(self.range.end).copied().collect();
+        let session = workspace.session()?;
         // Tokens are still worth showing where the masks are not modelled, and then they have no origins.
         let origins = session.origins(&ids).unwrap_or_default();
         let token = |(index, &id)| StripToken {
@@ -54,13 +54,13 @@ pub struct Explained {
 impl Query for Explain {
     type Reply = Explained;
 
-    fn answer(self, desk: &mut Desk) -> Result<Explained, Failure> {
-        let prefix = desk.prefix(self.0)?;
-        let trace = desk.trace(self.0.output)?;
+    fn answer(self, workspace: &mut Workspace) -> Result<Explained, Failure> {
+        let prefix = workspace.prefix(self.0)?;
+        let trace = workspace.trace(self.0.output)?;
         let next = trace.token_ids.get(prefix.len()).copied();
         // The trace's own explanation has seen the text after the token, so it can name the whole key or value.
         let refusal = trace.explanation.clone().filter(|_| trace.refused_step() == Some(prefix.len()));
-        let session = desk.session()?;
+        let session = workspace.session()?;
         let token = next.map(|id| refusal.map_or_else(|| session.why(&prefix, id), Ok)).transpose()?;
         Ok(Explained { step: session.step(&prefix)?, token })
     }
@@ -73,9 +73,9 @@ pub struct Why(pub At, pub TokenId);
 impl Query for Why {
     type Reply = Explanation;
 
-    fn answer(self, desk: &mut Desk) -> Result<Explanation, Failure> {
-        let prefix = desk.prefix(self.0)?;
-        Ok(desk.session()?.why(&prefix, self.1)?)
+    fn answer(self, workspace: &mut Workspace) -> Result<Explanation, Failure> {
+        let prefix = workspace.prefix(self.0)?;
+        Ok(workspace.session()?.why(&prefix, self.1)?)
     }
 }
 
@@ -99,9 +99,9 @@ impl Query for Mask {
     type Reply = MaskMap;
     const PACE: Pace = Pace::First;
 
-    fn answer(self, desk: &mut Desk) -> Result<MaskMap, Failure> {
-        let prefix = desk.prefix(self.at)?;
-        let mut mask = desk.session()?.mask(&prefix)?;
+    fn answer(self, workspace: &mut Workspace) -> Result<MaskMap, Failure> {
+        let prefix = workspace.prefix(self.at)?;
+        let mut mask = workspace.session()?.mask(&prefix)?;
         let bits = std::mem::take(&mut mask.bits);
         let (ids_per_cell, cells) = if mask.size <= self.cells {
             (1, (0..mask.size).map(|id| u32::from(bits[id / 8] >> (id % 8) & 1)).collect())
@@ -121,9 +121,9 @@ impl Query for Tokens {
     type Reply = TokenPage;
     const PACE: Pace = Pace::First;
 
-    fn answer(self, desk: &mut Desk) -> Result<TokenPage, Failure> {
-        let prefix = desk.prefix(self.0)?;
-        Ok(desk.session()?.tokens(&prefix, &self.1)?)
+    fn answer(self, workspace: &mut Workspace) -> Result<TokenPage, Failure> {
+        let prefix = workspace.prefix(self.0)?;
+        Ok(workspace.session()?.tokens(&prefix, &self.1)?)
     }
 }
 
@@ -143,11 +143,12 @@ pub enum Extension {
 }
 
 impl Query for Extend {
-    type Reply = Output;
+    /// The output, and its text.
+    type Reply = (Output, String);
 
-    fn answer(self, desk: &mut Desk) -> Result<Output, Failure> {
-        let mut ids = desk.prefix(self.0)?;
-        let session = desk.session()?;
+    fn answer(self, workspace: &mut Workspace) -> Result<Self::Reply, Failure> {
+        let mut ids = workspace.prefix(self.0)?;
+        let session = workspace.session()?;
         let more = match self.1 {
             Extension::Token(id) if session.allows(&ids, id)? => vec![id],
             Extension::Token(_) => return Err(Failure::new("that token is masked at this step")),
@@ -161,10 +162,11 @@ impl Query for Extend {
 }
 
 /// Text survives a change of tokenizer, so it is preferred wherever it gives the same tokens back.
-fn output_of(session: &Session, ids: &[TokenId]) -> Output {
-    let bytes = ids.iter().flat_map(|&id| session.vocabulary().bytes(id)).copied().collect();
-    match String::from_utf8(bytes) {
-        Ok(text) if session.encode(&text).is_ok_and(|encoded| encoded == ids) => Output::Text(text),
-        _ => Output::TokenIds(ids.iter().map(|id| id.0).collect()),
+fn output_of(session: &Session, ids: &[TokenId]) -> (Output, String) {
+    let bytes: Vec<_> = ids.iter().flat_map(|&id| session.vocabulary().bytes(id)).copied().collect();
+    let text = String::from_utf8_lossy(&bytes).into_owned();
+    match session.encode(&text).is_ok_and(|encoded| encoded == ids) {
+        true => (Output::Text(text.clone()), text),
+        false => (Output::TokenIds(ids.iter().map(|id| id.0).collect()), text),
     }
 }

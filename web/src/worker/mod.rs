@@ -1,26 +1,49 @@
-//! The web worker. It answers one query at a time, and the page sends the next only after that.
+//! The web workers. Each answers one query at a time, and the page sends the next only after that.
+//!
+//! Both are built from this library. The linker leaves out of each whatever its [`Build`] does not lead to.
 
-mod desk;
+mod workspace;
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use gloo_worker::{HandlerId, Registrable, Worker, WorkerScope};
-use maskscope_analysis::Guidance;
+use maskscope_analysis::{Error, Guidance, Session, Target, Tokenizer};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-pub use desk::Desk;
+pub use workspace::Workspace;
 
 use crate::queries::{self, Failure, Query};
 
 thread_local! {
-    static GUIDANCE: Cell<Option<&'static dyn Guidance>> = const { Cell::new(None) };
+    static BUILD: Cell<Option<Build>> = const { Cell::new(None) };
 }
 
-/// Starts answering the page.
-pub fn run(guidance: Option<&'static dyn Guidance>) {
+type Compile = fn(&Value, &Target, &Tokenizer, Option<&dyn Guidance>) -> Result<Session, Error>;
+
+/// What sets the two workers apart.
+#[derive(Clone, Copy)]
+struct Build {
+    dispatch: fn(&str, &str, &mut Workspace) -> Response,
+    compile: Compile,
+    guidance: Option<&'static dyn Guidance>,
+}
+
+/// Starts answering the queries about XGrammar's masks.
+pub fn run_masks() {
+    run(Build { dispatch: queries::dispatch::<false>, compile: Session::without_validator, guidance: None });
+}
+
+/// Starts answering every query.
+pub fn run_full() {
+    let guidance = Box::leak(Box::<maskscope_outlines::WithOutlines<maskscope_guidance::Llguidance>>::default());
+    run(Build { dispatch: queries::dispatch::<true>, compile: Session::for_target, guidance: Some(guidance) });
+}
+
+fn run(build: Build) {
     console_error_panic_hook::set_once();
-    GUIDANCE.set(guidance);
+    BUILD.set(Some(build));
     EngineWorker::registrar().register();
 }
 
@@ -43,7 +66,7 @@ impl Request {
 /// A query's reply as JSON.
 pub type Response = Result<String, Failure>;
 
-pub struct EngineWorker(Rc<RefCell<Desk>>);
+pub struct EngineWorker(Rc<RefCell<Workspace>>);
 
 impl Worker for EngineWorker {
     type Message = ();
@@ -51,25 +74,25 @@ impl Worker for EngineWorker {
     type Output = Response;
 
     fn create(_: &WorkerScope<Self>) -> Self {
-        Self(Rc::new(RefCell::new(Desk::new(GUIDANCE.get()))))
+        Self(Rc::new(RefCell::new(Workspace::new(BUILD.get().expect("`run` names the build first")))))
     }
 
     fn update(&mut self, _: &WorkerScope<Self>, (): ()) {}
 
     fn received(&mut self, scope: &WorkerScope<Self>, request: Request, page: HandlerId) {
-        let (desk, scope) = (Rc::clone(&self.0), scope.clone());
-        wasm_bindgen_futures::spawn_local(async move { scope.respond(page, answer(&desk, request).await) });
+        let (workspace, scope) = (Rc::clone(&self.0), scope.clone());
+        wasm_bindgen_futures::spawn_local(async move { scope.respond(page, answer(&workspace, request).await) });
     }
 }
 
-async fn answer(desk: &RefCell<Desk>, request: Request) -> Response {
+async fn answer(workspace: &RefCell<Workspace>, request: Request) -> Response {
     let mut files = Vec::new();
     for (name, url) in request.files {
         let read = async { gloo_net::http::Request::get(&url).send().await?.binary().await };
         let bytes = read.await.map_err(|error| Failure(format!("{name} could not be read: {error}")))?;
         files.push((name, bytes));
     }
-    let mut desk = desk.borrow_mut();
-    desk.files = files;
-    queries::dispatch(&request.query, &request.body, &mut desk)
+    let mut workspace = workspace.borrow_mut();
+    workspace.files = files;
+    (workspace.build.dispatch)(&request.query, &request.body, &mut workspace)
 }

@@ -62,7 +62,7 @@ pub(super) fn TokenList(filter: Filter, asked: RwSignal<Option<TokenId>>) -> imp
         if let Some(row) = filter
             .jump
             .get()
-            .filter(|&row| total.get().is_some_and(|total| row < total) && app.engine.pending.get() == 0)
+            .filter(|&row| total.get().is_some_and(|total| row < total) && !app.engine.line_for::<Tokens>().is_busy())
         {
             filter.jump.set(None);
             request_animation_frame(move || scroll_to(row));

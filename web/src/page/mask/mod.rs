@@ -75,8 +75,8 @@ pub(crate) fn MaskPane() -> impl IntoView {
 
 fn absence(app: App) -> &'static str {
     match &*app.overview.read() {
-        Some(overview) if overview.error.is_some() => "vLLM refuses this request, so there is no mask.",
-        Some(overview) if overview.needs_guidance => "Loading llguidance…",
+        Some(overview) if overview.error.is_some() => "The server refuses this request, so there is no mask.",
+        Some(overview) if overview.needs_guidance => "Loading this backend…",
         Some(overview) if !overview.has_masks => "The masks of this request are not modelled.",
         _ => "The tokens that the model may write next appear here.",
     }

@@ -2,74 +2,46 @@
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use maskscope_case::Output;
+use maskscope_case::Observation;
 use maskscope_web::queries::At;
 use maskscope_web::queries::step::{Extend, Extension};
 
-use crate::state::{App, app};
+use crate::state::{App, app, text_output};
 use crate::ui::{Icon, IconButton, grouped};
-use crate::work::Workbench;
+use crate::work::{Field, History};
 
-/// Every change to the outputs goes through here, so that it can be undone.
+/// The changes that can be made to the outputs.
 #[derive(Clone, Copy)]
 pub(crate) struct Writer {
     app: App,
-    history: RwSignal<Vec<Snapshot>>,
-    /// A run of typing is undone as one change.
-    is_typing: StoredValue<bool>,
-}
-
-struct Snapshot {
-    outputs: Vec<Output>,
-    selected: usize,
-    step: Option<usize>,
+    history: History,
 }
 
 /// The index of an output that is added, and replaces none.
 const AFTER_ALL: usize = usize::MAX;
-const MOST_UNDOS: usize = 200;
 
 impl Writer {
-    pub(crate) fn new(app: App, bench: Workbench) -> Self {
-        let writer = Self { app, history: RwSignal::default(), is_typing: StoredValue::new(false) };
-        Effect::watch(move || bench.opened.get(), move |_, _, _| writer.history.set(Vec::new()), false);
-        writer
+    pub(crate) fn new(app: App, history: History) -> Self {
+        Self { app, history }
     }
 
-    fn remember(self, is_typing: bool) {
-        let app = self.app;
-        let was_typing = std::mem::replace(&mut *self.is_typing.write_value(), is_typing);
-        let mut history = self.history.write();
-        if !(was_typing && is_typing) || history.is_empty() {
-            let (outputs, selected) = (app.outputs.get_untracked(), app.selected.get_untracked());
-            history.push(Snapshot { outputs, selected, step: app.step.get_untracked() });
-        }
-        if history.len() > MOST_UNDOS {
-            history.remove(0);
-        }
-    }
-
-    fn undo(self) {
-        let Some(Snapshot { outputs, selected, step }) = self.history.write().pop() else { return };
-        self.is_typing.set_value(false);
-        self.app.outputs.set(outputs);
-        self.app.selected.set(selected);
-        self.app.step.set(step);
-    }
-
+    /// What a client got for the old text no longer holds, but how the output is streamed and ended does.
     pub(super) fn type_text(self, text: String) {
-        self.remember(true);
-        self.splice(self.app.selected.get_untracked(), vec![Output::Text(text)]);
+        let (index, mut typed) = (self.app.selected.get_untracked(), text_output(text));
+        if let Some(old) = self.app.outputs.read_untracked().get(index) {
+            typed.chunks.clone_from(&old.chunks);
+            typed.finish_reason = old.finish_reason.clone().filter(|reason| reason == "length");
+        }
+        self.history.type_in(Field::Output(index));
+        self.replace(vec![typed]);
     }
 
     /// Puts any number of outputs in the place of the selected one.
-    pub(super) fn replace(self, outputs: Vec<Output>) {
-        self.remember(false);
+    pub(super) fn replace(self, outputs: Vec<Observation>) {
         self.splice(self.app.selected.get_untracked(), outputs);
     }
 
-    pub(crate) fn add(self, output: Output) {
-        self.remember(false);
+    pub(crate) fn add(self, output: Observation) {
         self.splice(AFTER_ALL, vec![output]);
     }
 
@@ -77,12 +49,12 @@ impl Writer {
         self.replace(Vec::new());
     }
 
-    fn splice(self, index: usize, new: Vec<Output>) {
+    fn splice(self, index: usize, new: Vec<Observation>) {
         let mut outputs = self.app.outputs.write();
         let replaced = index.min(outputs.len())..index.saturating_add(1).min(outputs.len());
         outputs.splice(replaced.clone(), new);
         if outputs.is_empty() {
-            outputs.push(Output::Text(String::new()));
+            outputs.push(text_output(""));
         }
         self.app.select_output(replaced.start.min(outputs.len() - 1));
     }
@@ -100,9 +72,9 @@ impl Writer {
             match output.await {
                 // The output was edited in the meantime, and the edit wins.
                 Ok(_) if index != AFTER_ALL && *self.app.outputs.read_untracked() != before => {}
-                Ok(output) => {
-                    self.remember(false);
-                    self.splice(index, vec![output]);
+                Ok((output, text)) => {
+                    self.app.note_written(&output, text);
+                    self.splice(index, vec![output.into()]);
                 }
                 Err(failure) => self.app.notices.error(&failure.0),
             }
@@ -162,12 +134,6 @@ pub(super) fn Controls() -> impl IntoView {
                 >
                     "Finish"
                 </button>
-                <IconButton
-                    icon=Icon::UNDO
-                    label="Undo the last change to the outputs"
-                    disabled=Signal::derive(move || writer.history.read().is_empty())
-                    on:click=move |_| writer.undo()
-                />
             </div>
         </div>
     }

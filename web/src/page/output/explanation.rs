@@ -2,6 +2,7 @@
 
 use leptos::prelude::*;
 use maskscope_analysis::{Explanation, Gate, Origin, SchemaError, StepView, Trace};
+use maskscope_web::queries::check::Checked;
 use maskscope_web::queries::step::{Explain, Explained};
 
 use crate::request::Mark;
@@ -37,7 +38,7 @@ pub(super) fn StepExplanation() -> impl IntoView {
     view! {
         <div class="explanation dims" tabindex="0" role="group" aria-label="Explanation">
             <div role="status" data-testid="explanation">{step}</div>
-            {move || app.trace.get().map(|trace| notes(&trace))}
+            {move || app.trace.get().map(|trace| notes(&trace, app.checked(app.selected.get())))}
         </div>
     }
 }
@@ -83,7 +84,8 @@ fn ending(StepView { may_stop, expected, origin, .. }: StepView) -> impl IntoVie
     }
 }
 
-fn notes(trace: &Trace) -> impl IntoView + use<> {
+fn notes(trace: &Trace, checked: Option<Checked>) -> impl IntoView + use<> {
+    let (notes, errors) = checked.map_or((trace.notes.clone(), Vec::new()), |all| (all.notes, all.schema_errors));
     let gate = trace.gate.map(|gate| match gate {
         Gate::StartsAt(step) => format!("Reasoning ends, and the grammar starts, at step {}.", grouped(step + 1)),
         Gate::NeverStarts => "Reasoning never ends, so the grammar never starts.".to_owned(),
@@ -91,10 +93,10 @@ fn notes(trace: &Trace) -> impl IntoView + use<> {
     let error = |SchemaError { message, pointer, .. }| {
         view! { <li><PointerLink pointer>"Schema"</PointerLink> ": " <Prose text=sentence(&message) /></li> }
     };
-    let notes = gate.into_iter().chain(trace.notes.clone()).map(|text| view! { <li><Prose text /></li> });
+    let notes = gate.into_iter().chain(notes).map(|text| view! { <li><Prose text /></li> });
     view! {
         <ul class="notes" data-testid="notes">
-            {notes.collect_view()} {trace.schema_errors.iter().take(MOST_ERRORS).cloned().map(error).collect_view()}
+            {notes.collect_view()} {errors.into_iter().take(MOST_ERRORS).map(error).collect_view()}
         </ul>
     }
 }

@@ -9,15 +9,16 @@ mod text;
 use leptos::ev;
 use leptos::prelude::*;
 use maskscope_analysis::{Trace, Verdict};
-use maskscope_case::Output;
+use maskscope_case::Source;
 use maskscope_web::queries::TokenizerUse;
+use maskscope_web::queries::check::Checked;
 use wasm_bindgen::JsCast;
 use web_sys::{Element, KeyboardEvent};
 
 pub(crate) use actions::Writer;
 pub(crate) use explanation::Reason;
 
-use crate::state::{App, app};
+use crate::state::{App, app, text_output};
 use crate::tokenizer::Waiting;
 use crate::ui::{Icon, IconButton, Problem, TabList};
 
@@ -28,8 +29,12 @@ pub(crate) fn OutputPane() -> impl IntoView {
     on_cleanup(move || keys.remove());
     let has_tokenizer = Memo::new(move |_| app.tokenizer.usage() != TokenizerUse::Missing);
     let failure = Memo::new(move |_| app.traces.read().get(app.selected.get())?.as_ref().err().cloned());
+    let is_from_server = Memo::new(move |_| {
+        app.outputs.read().get(app.selected.get()).is_some_and(|each| matches!(each.source, Source::Error(_) | Source::Log))
+    });
     let body = move || match (has_tokenizer.get(), failure.get()) {
         (false, _) => view! { <Waiting /> }.into_any(),
+        _ if is_from_server.get() => ().into_any(),
         (_, Some(failure)) => view! { <Problem message=failure.0 /> }.into_any(),
         (_, None) => view! {
             <div class="tokens dims"><strip::Strip /> <plot::Plot /></div>
@@ -48,7 +53,7 @@ pub(crate) fn OutputPane() -> impl IntoView {
                     on_select=move |index| app.select_output(index)
                     tab=move |index| tab(app, index)
                 />
-                <IconButton icon=Icon::PLUS label="Add an output" on:click=move |_| writer.add(Output::Text(String::new())) />
+                <IconButton icon=Icon::PLUS label="Add an output" on:click=move |_| writer.add(text_output("")) />
                 <span class="spacer"></span>
                 <actions::Sample />
                 <IconButton icon=Icon::TRASH label="Remove this output" on:click=move |_| writer.remove() />
@@ -70,23 +75,38 @@ fn grammar_sign(trace: &Trace) -> Sign {
     }
 }
 
-fn schema_sign(trace: &Trace) -> Sign {
-    match trace.schema_valid {
+const WAITING: Sign = ("muted", Icon::DOTS, "checking");
+
+fn schema_sign(checked: Option<&Checked>) -> Sign {
+    let Some(checked) = checked else { return WAITING };
+    match checked.schema_valid {
         Some(true) => ("good", Icon::CHECK, "valid"),
         Some(false) => ("bad", Icon::CROSS, "invalid"),
         None => ("muted", Icon::DASH, "no call"),
     }
 }
 
+fn reply_sign(checked: Option<&Checked>) -> Sign {
+    let Some(checked) = checked else { return WAITING };
+    match checked.is_received_sound {
+        Some(true) => ("good", Icon::CHECK, "sound"),
+        Some(false) => ("bad", Icon::CROSS, "broken"),
+        None => ("muted", Icon::DASH, "unknown"),
+    }
+}
+
+/// An output's three verdicts, each with its judge.
+fn signs(app: App, index: usize) -> Option<[(&'static str, Sign); 3]> {
+    let (trace, checked) = (app.traces.read().get(index)?.clone().ok()?, app.checked(index));
+    Some([("grammar", grammar_sign(&trace)), ("schema", schema_sign(checked.as_ref())), ("reply", reply_sign(checked.as_ref()))])
+}
+
 fn tab(app: App, index: usize) -> AnyView {
-    let sign = |judge: &str, (tone, icon, word): Sign| {
+    let sign = |(judge, (tone, icon, word)): (&str, Sign)| {
         let label = format!("{judge}: {word}");
         view! { <span class=tone role="img" aria-label=label.clone() title=label>{icon.view()}</span> }
     };
-    let signs = move || {
-        let trace = app.traces.read().get(index)?.clone().ok()?;
-        Some((sign("grammar", grammar_sign(&trace)), sign("schema", schema_sign(&trace))))
-    };
+    let signs = move || signs(app, index).map(|signs| signs.map(sign));
     view! { {format!("Output {}", index + 1)} <span class="signs">{signs}</span> }.into_any()
 }
 

@@ -77,6 +77,7 @@ pub(super) fn Strip() -> impl IntoView {
             on:mouseleave=move |_| {
                 app.hovered.set(None);
                 app.hovered_part.set(None);
+                app.hovered_tokens.set(0..0);
             }
         >
             {before}
@@ -142,7 +143,7 @@ fn chip(app: App, StripToken { index, token, origin }: StripToken, is_current: S
             class:refused=move || standing.get().is_refused
             class:unreached=move || standing.get().is_unreached
             class:gate=move || standing.get().starts_grammar
-            class:lit=move || is_part_lit() || pointer.read_value().as_deref().is_some_and(|pointer| app.is_lit(pointer))
+            class:lit=move || is_part_lit() || app.hovered_tokens.read().contains(&index) || pointer.read_value().as_deref().is_some_and(|pointer| app.is_lit(pointer))
             role="option"
             id=format!("token-{index}")
             title=title
@@ -151,6 +152,7 @@ fn chip(app: App, StripToken { index, token, origin }: StripToken, is_current: S
             on:mouseenter=move |_| {
                 app.hovered.set(pointer.get_value());
                 app.hovered_part.set(part.get_value());
+                app.hovered_tokens.set(index..index + 1);
             }
         >
             {token.display}

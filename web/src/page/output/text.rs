@@ -1,25 +1,27 @@
-//! The selected output as text that can be edited, and its two verdicts.
+//! The selected output as text that can be edited, and its verdicts.
 
 use leptos::prelude::*;
-use maskscope_case::Output;
-use web_sys::{ClipboardEvent, HtmlTextAreaElement};
+use maskscope_case::{Observation, Output, Source};
+use wasm_bindgen::JsCast;
+use web_sys::{ClipboardEvent, HtmlTextAreaElement, InputEvent};
 
-use super::{Sign, Writer, grammar_sign, schema_sign};
-use crate::state::app;
+use super::{Sign, Writer, signs};
+use crate::state::{app, text_output};
 use crate::ui::counted;
 
 #[component]
 pub(super) fn OutputText() -> impl IntoView {
     let (app, writer) = (app(), expect_context::<Writer>());
     let output = Memo::new(move |_| app.outputs.read().get(app.selected.get()).cloned());
-    let text = move || match output.get() {
+    let text = move || match output.get().map(|each| each.output) {
         Some(Output::Text(text)) => text,
+        Some(Output::TokenIds(ids)) if app.trace.read().is_none() => format!("{ids:?}"),
         _ => app.trace.read().as_ref().map(|trace| trace.text.clone()).unwrap_or_default(),
     };
     let on_paste = move |event: ClipboardEvent| {
         let pasted = event.clipboard_data().and_then(|data| data.get_data("text/plain").ok()).unwrap_or_default();
-        match Output::parse(&pasted) {
-            Ok(outputs) if outputs == [Output::Text(pasted)] => return,
+        match Observation::parse(&pasted) {
+            Ok(outputs) if outputs == [text_output(pasted)] => return,
             Ok(outputs) => {
                 app.notices.tell(format!("Read {} from the pasted response.", counted(outputs.len(), "output")));
                 writer.replace(outputs);
@@ -28,35 +30,40 @@ pub(super) fn OutputText() -> impl IntoView {
         }
         event.prevent_default();
     };
-    let on_input = move |event| writer.type_text(event_target::<HtmlTextAreaElement>(&event).value());
+    let on_input = move |event: web_sys::Event| {
+        let text = event_target::<HtmlTextAreaElement>(&event).value();
+        match event.unchecked_ref::<InputEvent>().input_type().as_str() {
+            "insertFromPaste" => writer.replace(vec![text_output(text)]),
+            _ => writer.type_text(text),
+        }
+    };
     // `[1, 2]` is also a sound answer to a schema, so only the user can say that these are ids.
-    let form = move || match output.get()? {
-        Output::Text(text) => {
+    let form = move || match output.get().map(|each| (each.output, each.source))? {
+        (_, Source::Error(_)) => Some("Read as the server's error.".into_any()),
+        (_, Source::Log) => Some("Read as the server's log.".into_any()),
+        (Output::Reply(_), _) | (Output::Text(_), Source::Response(_)) => Some("Rebuilt from a parsed response.".into_any()),
+        (Output::Text(text), _) => {
             let ids = Output::parse_token_ids(&text)
                 .ok()
                 .filter(|ids| matches!(ids, Output::TokenIds(ids) if !ids.is_empty()))?;
-            let read = move |_| writer.replace(vec![ids.clone()]);
+            let read = move |_| writer.replace(vec![ids.clone().into()]);
             Some(view! { <button class="link" on:click=read>"Read as token ids"</button> }.into_any())
         }
-        Output::TokenIds(_) => Some("Given as token ids; typing turns them into text.".into_any()),
-        Output::Reply(_) => Some("Rebuilt from a parsed response.".into_any()),
+        (Output::TokenIds(_), _) => Some("Given as token ids; typing turns them into text.".into_any()),
     };
-    let verdict = |judge: &'static str, id: &'static str, (tone, icon, word): Sign| {
-        view! { <span>{judge}</span> <span class=format!("badge {tone}") data-testid=id>{icon.view()} {word}</span> }
+    let verdict = |(judge, (tone, icon, word)): (&'static str, Sign)| {
+        view! {
+            <span>{judge}</span>
+            <span class=format!("badge {tone}") data-testid=format!("{judge}-verdict")>{icon.view()} {word}</span>
+        }
     };
-    let verdicts = move || {
-        let trace = app.trace.get()?;
-        Some((
-            verdict("Grammar", "grammar-verdict", grammar_sign(&trace)),
-            verdict("Schema", "schema-verdict", schema_sign(&trace)),
-        ))
-    };
+    let verdicts = move || signs(app, app.selected.get()).map(|signs| signs.map(verdict));
     view! {
         <div class="output-text">
             <textarea
                 aria-label="Model output"
                 data-testid="output"
-                placeholder="Type what the model wrote, or paste token ids or a saved vLLM response."
+                placeholder="Type what the model wrote, or paste a response, an error, the server's log or token ids."
                 spellcheck="false"
                 autocapitalize="off"
                 prop:value=text

@@ -1,6 +1,7 @@
 //! The pane with the server's settings and the request.
 
 mod editor;
+mod fields;
 mod settings;
 
 use leptos::html::Div;
@@ -15,21 +16,24 @@ pub(crate) use editor::{Editor, Mark};
 use crate::engine::Lane;
 use crate::glue;
 use crate::state::{App, app};
-use crate::ui::{Icon, Prose};
-use crate::work::Workbench;
+use crate::ui::{Icon, IconButton, Prose};
+use crate::work::{Field, Workbench};
 
 #[component]
 pub(crate) fn RequestPane() -> impl IntoView {
     let (app, bench) = (app(), expect_context::<Workbench>());
     let host = NodeRef::<Div>::new();
     host.on_load(move |host| {
-        let on_change = Closure::<dyn Fn(String)>::new(move |text: String| {
+        let on_change = Closure::<dyn Fn(String, bool)>::new(move |text: String, is_typed| {
             if *app.text.read_untracked() != text {
+                if is_typed {
+                    bench.history.type_in(Field::Request);
+                }
                 app.text.set(text);
             }
         });
         let on_point = Closure::<dyn Fn(Option<usize>)>::new(pointing(app));
-        let on_paste = Closure::<dyn Fn(String) -> bool>::new(move |text: String| untrack(|| bench.paste(&text)));
+        let on_paste = Closure::<dyn Fn(String, bool) -> bool>::new(move |text: String, is_whole| untrack(|| bench.paste(&text, is_whole)));
         let view =
             glue::Editor::new(&host, on_change.into_js_value(), on_point.into_js_value(), on_paste.into_js_value());
         app.editor.view.set(Some(view));
@@ -44,6 +48,12 @@ pub(crate) fn RequestPane() -> impl IntoView {
     view! {
         <section class="pane request" aria-label="Request and server">
             <settings::Settings />
+            {move || app.lesson().map(|text| view! {
+                <div class="lesson" data-testid="lesson">
+                    <p><Prose text /></p>
+                    <IconButton icon=Icon::CROSS label="Hide this note" on:click=move |_| app.about.set(None) />
+                </div>
+            })}
             <div class="editor" node_ref=host></div>
             <div class="reading" role="status" data-testid="reading">{move || reading(app)}</div>
         </section>
@@ -91,7 +101,7 @@ fn keep_marked(app: App) {
 fn reading(app: App) -> AnyView {
     match app.reading.get() {
         None => "Starting the engine…".into_any(),
-        Some(Ok(recognized)) => format!("Read as {recognized}.").into_any(),
+        Some(Ok(text)) => view! { <Prose text /> }.into_any(),
         Some(Err(_)) if app.text.read().trim().is_empty() => "The request is empty.".into_any(),
         Some(Err(SyntaxError { message, position, range })) => view! {
             <p class="problem">

@@ -43,7 +43,7 @@ impl Download<'_> {
         if files.is_empty() {
             return Err(format!("huggingface.co has no tokenizer for `{model}`; check the name"));
         }
-        for name in hub::CONFIG_FILES {
+        for name in hub::CONFIG_FILES.iter().chain(hub::TEMPLATE_FILES) {
             files.extend(self.hub_file(model, name).await?);
         }
         Ok(files)

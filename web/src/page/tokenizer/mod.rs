@@ -1,4 +1,4 @@
-//! Gets the case's tokenizer to the worker: from this site, the browser's cache, the hub or the user's files.
+//! Gets the case's tokenizer to the workers: from this site, the browser's cache, the hub or the user's files.
 //!
 //! Cases come from other people's links, so a hub name alone starts no download. The user has to ask for it.
 
@@ -16,11 +16,15 @@ use web_sys::{AbortController, AbortSignal, File, Url};
 
 pub(crate) use picker::{Picker, Waiting};
 
-use crate::engine::Engine;
+use crate::engine::{Engine, Lane};
 use crate::glue;
+use crate::work::storage::preference;
 
 /// The tokenizer that is served with the page.
 pub(crate) const BUNDLED: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
+
+/// How many of the user's own tokenizers the picker lists.
+const MOST_UPLOADS: usize = 5;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Tokenizers {
@@ -38,8 +42,13 @@ pub(crate) struct Tokenizers {
     consent: StoredValue<String>,
     /// The name of the tokenizer that the worker holds.
     loaded: StoredValue<String>,
+    /// Its files, to which the user may add a config file.
+    files: StoredValue<Vec<File>, LocalStorage>,
+    /// The names of the user's own tokenizers in this browser's cache, the latest first.
+    uploads: RwSignal<Option<Vec<String>>>,
     attempt: StoredValue<Option<AbortController>, LocalStorage>,
     engine: Engine,
+    lane: Lane,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -67,8 +76,11 @@ impl Tokenizers {
             hub_token: RwSignal::default(),
             consent: StoredValue::default(),
             loaded: StoredValue::default(),
+            files: StoredValue::new_local(Vec::new()),
+            uploads: preference("uploads"),
             attempt: StoredValue::new_local(None),
             engine,
+            lane: Lane::new(),
         }
     }
 
@@ -106,8 +118,13 @@ impl Tokenizers {
         });
     }
 
-    /// Takes the user's own files. If they are no tokenizer, the present one stays.
-    pub(crate) fn upload(self, files: Vec<File>) {
+    /// Takes the user's own files. If they are no tokenizer, the present one stays. Config files alone join it.
+    pub(crate) fn upload(self, mut files: Vec<File>) {
+        let names: Vec<_> = files.iter().map(File::name).collect();
+        let is_present = *self.loaded.read_value() == *self.name.read_untracked();
+        if is_present && names.iter().all(|name| [hub::CONFIG_FILES, hub::TEMPLATE_FILES].concat().contains(&name.as_str())) {
+            files.extend(self.files.get_value().into_iter().filter(|file| !names.contains(&file.name())));
+        }
         let signal = self.begin();
         self.upload_error.set(None);
         self.status.set(Status::Reading);
@@ -115,6 +132,8 @@ impl Tokenizers {
             let name = match self.send(&files, None).await {
                 Ok(name) => {
                     let _ = glue::cache_files(cache_key(&name), files).await;
+                    let earlier = self.uploads.get_untracked().into_iter().flatten().filter(|other| *other != name);
+                    self.uploads.set(Some([name.clone()].into_iter().chain(earlier).take(MOST_UPLOADS).collect()));
                     name
                 }
                 Err(message) => {
@@ -161,7 +180,7 @@ impl Tokenizers {
         Ok(Status::Ready(TokenizerUse::Loaded))
     }
 
-    /// Has the worker read the files. Gives their name, which for an upload is made from their hash.
+    /// Has both workers read the files. Gives their name, which for an upload is made from their hash.
     async fn send(self, files: &[File], name: Option<&str>) -> Result<String, String> {
         let largest = files.iter().max_by_key(|file| file.size() as u64).ok_or("no file was given")?;
         if largest.size() > MAX_FILE_BYTES as f64 {
@@ -169,14 +188,17 @@ impl Tokenizers {
         }
         // The URLs stay valid, since a worker that replaces this one reads them again.
         let url = |file: &File| (file.name(), Url::create_object_url_with_blob(file).unwrap_or_default());
-        let query = LoadTokenizer { files: files.iter().map(url).collect(), hash: name.is_none() };
+        let urls: Vec<_> = files.iter().map(url).collect();
+        let query = LoadTokenizer { files: urls.clone(), hash: name.is_none() };
         let before = std::mem::take(&mut *self.loaded.write_value());
-        let hash = self.engine.ask(query).await.map_err(|failure| {
+        let hash = self.engine.masks.ask(query).await.map_err(|failure| {
             if self.loaded.read_value().is_empty() {
                 self.loaded.set_value(before);
             }
             failure.0
         })?;
+        self.engine.full.tell(self.lane, LoadTokenizer { files: urls, hash: false });
+        self.files.set_value(files.to_vec());
         let name = name.map_or_else(|| format!("{}:{}", hash.unwrap_or_default(), largest.name()), str::to_owned);
         self.loaded.set_value(name.clone());
         Ok(name)

@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use maskscope_analysis::{Marker, Overview};
+use maskscope_analysis::{Marker, Overview, Target};
 use maskscope_case::Upload;
 use maskscope_vocab::{BUILTIN_NAME, hub};
 use maskscope_web::queries::TokenizerUse;
@@ -27,8 +27,12 @@ pub(crate) fn Picker() -> impl IntoView {
         }
     };
     let preset = move || {
-        let preset = hub::preset_for(app.server.read()["tool_call_parser"].as_str()?)?;
-        Some(choice(tokenizers, preset.name, "suits this parser; from huggingface.co"))
+        let preset = Target::read(&app.server.read()).ok()?.tool_parser()?.preset?;
+        Some(choice(tokenizers, preset, "suits this parser; from huggingface.co"))
+    };
+    let uploads = move || {
+        let names = tokenizers.uploads.get().into_iter().flatten();
+        names.map(|name| choice(tokenizers, &name, "from your files")).collect_view()
     };
     // Files can also be dropped on the page, or given in the output's place, while this panel is closed.
     Effect::new(move || {
@@ -40,7 +44,10 @@ pub(crate) fn Picker() -> impl IntoView {
     let forget = move |_| {
         spawn_local(async move {
             match glue::clear_cache().await {
-                Ok(()) => app.notices.tell("This browser keeps no tokenizers now."),
+                Ok(()) => {
+                    tokenizers.uploads.set(None);
+                    app.notices.tell("This browser keeps no tokenizers now.");
+                }
                 Err(_) => app.notices.error("the browser's cache could not be cleared"),
             }
         });
@@ -49,7 +56,7 @@ pub(crate) fn Picker() -> impl IntoView {
         <Popover id="tokenizer" title="Tokenizer" class="button select" label>
             <div class="tokenizer-facts" data-testid="tokenizer-status">{move || facts(app)}</div>
             <div class="menu">
-                {preset} {choice(tokenizers, BUNDLED, "comes with this page")}
+                {uploads} {preset} {choice(tokenizers, BUNDLED, "comes with this page")}
                 {choice(tokenizers, BUILTIN_NAME, "256 bytes and the family's markers")}
             </div>
             <HubForm tokenizers />
@@ -69,13 +76,15 @@ fn short_name(name: &str) -> String {
     }
 }
 
-fn choice(tokenizers: Tokenizers, name: &'static str, note: &'static str) -> impl IntoView {
-    let is_chosen = move || (*tokenizers.name.read() == name).to_string();
+fn choice(tokenizers: Tokenizers, name: &str, note: &'static str) -> AnyView {
+    let (short, name) = (short_name(name), StoredValue::new(name.to_owned()));
+    let is_chosen = move || (*tokenizers.name.read() == *name.read_value()).to_string();
     view! {
-        <button aria-pressed=is_chosen on:click=move |_| tokenizers.choose(name.to_owned())>
-            <strong>{short_name(name)}</strong> <span>{note}</span>
+        <button aria-pressed=is_chosen on:click=move |_| tokenizers.choose(name.get_value())>
+            <strong>{short}</strong> <span>{note}</span>
         </button>
     }
+    .into_any()
 }
 
 #[component]

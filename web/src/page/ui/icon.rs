@@ -18,6 +18,7 @@ impl Icon {
     pub(crate) const NEXT: Self = Self("M6 4l4 4-4 4");
     pub(crate) const PLUS: Self = Self("M8 3.5v9M3.5 8h9");
     pub(crate) const PREVIOUS: Self = Self("M10 4L6 8l4 4");
+    pub(crate) const REDO: Self = Self("M10 3l3 3-3 3M13 6H6.5a3.5 3.5 0 0 0 0 7H9");
     pub(crate) const THEME: Self = Self("M13.5 9.5A5.75 5.75 0 1 1 6.5 2.5a5 5 0 0 0 7 7z");
     pub(crate) const TRASH: Self = Self("M3 4.5h10M6.5 2.5h3M4.5 4.5l.5 9h6l.5-9");
     pub(crate) const UNDO: Self = Self("M6 3L3 6l3 3M3 6h6.5a3.5 3.5 0 0 1 0 7H7");

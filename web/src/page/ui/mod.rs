@@ -7,6 +7,8 @@ mod splitter;
 mod tabs;
 
 use leptos::prelude::*;
+use maskscope_analysis::lint::Severity;
+use wasm_bindgen::JsValue;
 use web_sys::{File, HtmlInputElement};
 
 pub(crate) use icon::Icon;
@@ -88,6 +90,14 @@ pub(crate) fn FileButton(
     }
 }
 
+pub(crate) fn severity_tone(severity: Severity) -> &'static str {
+    match severity {
+        Severity::Error => "bad",
+        Severity::Warning => "warn",
+        Severity::Note => "muted",
+    }
+}
+
 /// A count with its thousands set apart: `151,669`.
 pub(crate) fn grouped(count: impl ToString) -> String {
     let mut digits = count.to_string();
@@ -95,6 +105,11 @@ pub(crate) fn grouped(count: impl ToString) -> String {
         digits.insert(place, ',');
     }
     digits
+}
+
+/// A moment in milliseconds since 1970, as the user's browser writes it.
+pub(crate) fn local_time(milliseconds: u64) -> String {
+    js_sys::Date::new(&(milliseconds as f64).into()).to_locale_string("default", &JsValue::UNDEFINED).into()
 }
 
 /// A count with its noun: `1 token`, `1,024 tokens`.

@@ -31,6 +31,11 @@ impl Notices {
         self.show(Notice { text: text.into(), is_error: false, action: None }, Some(5));
     }
 
+    /// Shows a message that takes a while to read.
+    pub(crate) fn hold(self, text: String) {
+        self.show(Notice { text, is_error: false, action: None }, Some(20));
+    }
+
     /// Shows a message with a button.
     pub(crate) fn offer(self, text: impl Into<String>, label: &'static str, run: impl Fn() + Send + Sync + 'static) {
         self.show(Notice { text: text.into(), is_error: false, action: Some((label, Arc::new(run))) }, Some(12));

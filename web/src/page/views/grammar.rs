@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use maskscope_web::queries::case::Export;
 
-use super::{Place, View};
+use super::{Layout, View};
 use crate::glue;
 use crate::state::app;
 use crate::ui::sentence;
@@ -11,7 +11,7 @@ use crate::ui::sentence;
 pub(super) const VIEW: View = View {
     id: "grammar",
     title: "Grammar",
-    place: Place::Panel,
+    layout: Layout::Tab,
     start: |_| {},
     draw: || view! { <Grammar /> }.into_any(),
 };
@@ -51,13 +51,14 @@ const SHOWN_BYTES: usize = 100_000;
 #[component]
 fn Grammar() -> impl IntoView {
     let app = app();
-    let form = RwSignal::new(FORMS[0]);
+    let chosen = app.choices.form;
+    let form = Memo::new(move |_| FORMS.into_iter().find(|form| form.export == chosen.get()).unwrap_or(FORMS[0]));
     let text = app.watch(move || Some(form.get().export));
     let whole = move || text.value.get().flatten();
     let is_absent = move || !matches!(*text.value.read(), Some(Some(_)));
     let choice = move |choice: Form| {
         let is_pressed = move || (form.get() == choice).to_string();
-        view! { <button aria-pressed=is_pressed on:click=move |_| form.set(choice)>{choice.label}</button> }
+        view! { <button aria-pressed=is_pressed on:click=move |_| chosen.set(choice.export)>{choice.label}</button> }
     };
     let body = move || match (text.failure.get(), text.value.get()) {
         (Some(failure), None) => view! { <p class="empty">{sentence(&failure.0)}</p> }.into_any(),

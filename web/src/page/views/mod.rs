@@ -1,17 +1,21 @@
 //! The views that plug into the page. To add one, write its module and list it in [`VIEWS`].
 
-mod automaton;
+pub(crate) mod automaton;
+mod choices;
 mod findings;
 mod gpu;
 mod grammar;
 mod live;
 mod matrix;
 mod opinion;
+pub(crate) mod prompt;
+pub(crate) mod reply;
 
 use std::collections::HashMap;
 
 use leptos::prelude::*;
 
+pub(crate) use self::choices::Choices;
 use crate::state::{App, app};
 use crate::ui::{Icon, IconButton, TabList};
 
@@ -19,7 +23,7 @@ pub(crate) struct View {
     /// Names the view in links and saved work, so it never changes.
     pub(crate) id: &'static str,
     pub(crate) title: &'static str,
-    pub(crate) place: Place,
+    pub(crate) layout: Layout,
     /// Runs once as the page starts: for editor marks, badges, and contexts that outlive a change of view.
     pub(crate) start: fn(App),
     /// Runs each time the view opens.
@@ -27,22 +31,22 @@ pub(crate) struct View {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Place {
+pub(crate) enum Layout {
     /// A tab under the output.
-    Panel,
+    Tab,
     /// An entry in the header, which takes the place of the whole stepper.
     Wide,
 }
 
 /// In the order of their tabs. The first is the default.
 const VIEWS: &[View] = &[
-    // Automaton, findings, matrix, second opinion:
     automaton::VIEW,
+    prompt::VIEW,
+    reply::VIEW,
     findings::VIEW,
     matrix::VIEW,
     opinion::VIEW,
     grammar::VIEW,
-    // Wide views:
     live::VIEW,
     gpu::VIEW,
 ];
@@ -65,13 +69,13 @@ pub(crate) fn start(app: App) {
     VIEWS.iter().for_each(|view| (view.start)(app));
 }
 
-pub(crate) fn placed(place: Place) -> impl Iterator<Item = &'static View> {
-    VIEWS.iter().filter(move |view| view.place == place)
+pub(crate) fn with_layout(layout: Layout) -> impl Iterator<Item = &'static View> {
+    VIEWS.iter().filter(move |view| view.layout == layout)
 }
 
 /// The id of the view that covers the stepper, if one does.
 pub(crate) fn open_wide_view(app: App) -> Option<&'static str> {
-    placed(Place::Wide).map(|view| view.id).find(|id| *id == *app.view.read())
+    with_layout(Layout::Wide).map(|view| view.id).find(|id| *id == *app.view.read())
 }
 
 pub(crate) fn show_stepper(app: App) {
@@ -92,8 +96,8 @@ pub(crate) fn wide_view(id: &str) -> AnyView {
 pub(crate) fn Panel(is_large: RwSignal<bool>) -> impl IntoView {
     let app = app();
     let Badges(badges) = expect_context();
-    let nth = |index| placed(Place::Panel).nth(index).unwrap_or(&VIEWS[0]);
-    let selected = Memo::new(move |_| placed(Place::Panel).position(|view| view.id == *app.view.read()).unwrap_or(0));
+    let nth = |index| with_layout(Layout::Tab).nth(index).unwrap_or(&VIEWS[0]);
+    let selected = Memo::new(move |_| with_layout(Layout::Tab).position(|view| view.id == *app.view.read()).unwrap_or(0));
     let tab = move |index| {
         let view: &View = nth(index);
         let badge = move || badges.read().get(view.id).filter(|text| !text.is_empty()).cloned();
@@ -104,7 +108,7 @@ pub(crate) fn Panel(is_large: RwSignal<bool>) -> impl IntoView {
             <div class="bar">
                 <TabList
                     label="Views"
-                    count=placed(Place::Panel).count()
+                    count=with_layout(Layout::Tab).count()
                     selected
                     on_select=move |index| app.view.set(nth(index).id.to_owned())
                     tab

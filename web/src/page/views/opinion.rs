@@ -1,17 +1,17 @@
-//! The second opinion: where llguidance and XGrammar differ on one schema. Opening it loads llguidance.
+//! The second opinion: where llguidance and XGrammar differ on one schema.
 
 use leptos::prelude::*;
 use maskscope_analysis::{Comparison, Difference, SecondOpinion, Side, StepPair, Subject, TokenSample};
 use maskscope_web::queries::opinion::{Compare, Subjects};
 
-use super::{Place, View};
+use super::{Layout, View};
 use crate::state::app;
 use crate::ui::{PointerLink, Problem, Prose, grouped};
 
 pub(super) const VIEW: View = View {
     id: "opinion",
     title: "Second opinion",
-    place: Place::Panel,
+    layout: Layout::Tab,
     start: |_| {},
     draw: || view! { <Opinion /> }.into_any(),
 };
@@ -22,9 +22,8 @@ const CONTEXT: usize = 60;
 #[component]
 fn Opinion() -> impl IntoView {
     let app = app();
-    app.engine.load_guidance();
     let subjects = app.watch(|| Some(Subjects));
-    let chosen = RwSignal::new(String::new());
+    let chosen = app.choices.subject;
     let subject = Memo::new(move |_| {
         let subjects = subjects.value.get().unwrap_or_default();
         subjects.iter().find(|subject| subject.pointer == *chosen.read()).or(subjects.first()).cloned()

@@ -1,9 +1,12 @@
 //! The examples. Each is a case file in `public/examples`, with a `name` and the lesson as its `about`.
 
+use std::sync::LazyLock;
+
 use leptos::prelude::*;
 use maskscope_case::Document;
 
 use super::{Saved, Workbench, from_document};
+use crate::state::App;
 use crate::ui::{Popover, Prose, close_popover};
 
 macro_rules! examples {
@@ -14,6 +17,10 @@ macro_rules! examples {
 
 /// The page opens on the first.
 const EXAMPLES: &[&str] = &examples![
+    "prefix-pattern",
+    "closer-in-value",
+    "type-lost",
+    "stream-differs",
     "wrong-field-name",
     "kimi-path",
     "wrong-tool-name",
@@ -25,7 +32,6 @@ const EXAMPLES: &[&str] = &examples![
     "deepseek-xml",
     "reasoning",
     "key-order",
-    "prefix-pattern",
     "ignored-keyword",
     "hidden-400",
 ];
@@ -36,6 +42,19 @@ fn documents() -> impl Iterator<Item = Document> {
 
 pub(super) fn first() -> Saved {
     documents().next().as_ref().map(from_document).unwrap_or_default()
+}
+
+impl App {
+    /// The example that the open case started as.
+    pub(super) fn example(self) -> Option<&'static Saved> {
+        static ALL: LazyLock<Vec<Saved>> = LazyLock::new(|| documents().map(|each| from_document(&each)).collect());
+        ALL.iter().find(|example| example.lesson == *self.about.read())
+    }
+
+    /// What the case says of itself. An example's note holds only for the example's own request.
+    pub(crate) fn lesson(self) -> Option<String> {
+        self.about.get().filter(|_| self.example().is_none_or(|example| example.work.text == *self.text.read()))
+    }
 }
 
 #[component]

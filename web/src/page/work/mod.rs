@@ -1,43 +1,43 @@
 //! Opening cases and keeping them. Nothing that the user has edited is lost to a reload, a link or an example.
 
 mod gallery;
+mod history;
+mod paste;
 mod recent;
 mod share;
 pub(crate) mod storage;
+mod written;
 
 use std::time::Duration;
 
 use leptos::ev;
 use leptos::prelude::*;
-use leptos::task::spawn_local;
-use maskscope_case::limits::MAX_TEXT_BYTES;
-use maskscope_case::{Case, Document, Form, LinkError, Output, Permalink, read_cases};
-use serde_json::json;
+use maskscope_case::{Document, Link, LinkError, Route, name_release};
+use serde_json::{Value, json};
 use storage::Saved;
 use wasm_bindgen::JsValue;
-use web_sys::File;
 
 pub(crate) use gallery::Gallery;
+pub(crate) use history::{Field, History};
 pub(crate) use recent::Open;
 pub(crate) use share::Share;
+pub(crate) use written::Written;
 
 use crate::glue;
-use crate::state::App;
+use crate::state::{App, text_output};
 use crate::tokenizer::BUNDLED;
-use crate::ui::counted;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Workbench {
     app: App,
     /// The open case as it was opened or last saved.
     saved: StoredValue<Saved>,
-    /// Counts the cases opened.
-    pub(crate) opened: RwSignal<u32>,
+    pub(crate) history: History,
 }
 
 impl Workbench {
     pub(crate) fn start(app: App) -> Self {
-        let bench = Self { app, saved: StoredValue::default(), opened: RwSignal::new(0) };
+        let bench = Self { app, saved: StoredValue::default(), history: History::new(app) };
         let earlier = storage::tab().or_else(|| storage::drafts().into_iter().next());
         bench.show(earlier.unwrap_or_else(gallery::first));
         bench.follow_address();
@@ -53,33 +53,49 @@ impl Workbench {
     }
 
     fn track(self) {
-        let App { text, server, tokenizer, outputs, selected, step, view, lesson, .. } = self.app;
+        let App { text, server, tokenizer, outputs, selected, step, view, choices, about, .. } = self.app;
         [text, tokenizer.name, view].iter().for_each(Track::track);
+        choices.to_map();
         server.track();
         outputs.track();
         selected.track();
         step.track();
-        lesson.track();
+        about.track();
     }
 
     /// The open case.
-    pub(crate) fn permalink(self) -> Permalink {
+    pub(crate) fn link(self) -> Link {
         let app = self.app;
-        untrack(|| Permalink {
-            text: app.text.get(),
-            server: app.server.get(),
-            tokenizer: Some(app.tokenizer.name.get()),
-            outputs: app.outputs.get(),
-            output: app.selected.get(),
-            step: app.step.get(),
-            view: Some(app.view.get()).filter(|view| !view.is_empty()),
-        })
+        let mut link = Link::default();
+        untrack(|| {
+            (link.text, link.server, link.outputs) = (app.text.get(), app.server.get(), app.outputs.get());
+            (link.tokenizer, link.output, link.step) = (Some(app.tokenizer.name.get()), app.selected.get(), app.step.get());
+            (link.view, link.page) = (Some(app.view.get()).filter(|view| !view.is_empty()), app.choices.to_map());
+        });
+        let route = link.server.as_object_mut().and_then(|server| server.shift_remove("route"));
+        link.route = route.and_then(|route| route.as_str()?.parse().ok()).unwrap_or_default();
+        name_release(&mut link.server);
+        link
+    }
+
+    /// The open case for others, who do not tell the route from the request as the page does.
+    pub(crate) fn shared_link(self) -> Link {
+        let mut link = self.link();
+        if self.app.server.read_untracked()["route"].is_null() {
+            link.route = Document::parse(&link.text).map_or(Route::Chat, |document| document.case().route);
+        }
+        link
     }
 
     fn save(self) {
-        let work = self.permalink().redacted();
+        let typed = self.link();
+        let work = typed.redacted();
         let mut saved = self.saved.write_value();
-        let content = |work: &Permalink| Permalink { output: 0, step: None, view: None, ..work.clone() };
+        let content = |work: &Link| {
+            let mut work = work.clone();
+            (work.output, work.step, work.view, work.page) = Default::default();
+            work
+        };
         let is_edited = content(&work) != content(&saved.work);
         // Another tab may have the same draft open. Whichever is edited second becomes a draft of its own.
         let stored = saved.id.as_deref().and_then(storage::draft);
@@ -91,7 +107,8 @@ impl Workbench {
             saved.title = untrack(|| title(self.app));
             saved.id.get_or_insert_with(new_draft_id);
         }
-        (saved.work, saved.lesson) = (work, self.app.lesson.get_untracked());
+        saved.is_redacted = work != typed;
+        (saved.work, saved.lesson, saved.written) = (work, self.app.about.get_untracked(), self.app.written_outputs());
         if storage::save(&saved).is_none() && is_edited {
             self.app.notices.error("this browser has no room to keep the case; download it under Share to keep it");
         }
@@ -103,20 +120,30 @@ impl Workbench {
         // The editor would make the same change, and that would count as an edit.
         app.text.set(work.text.replace("\r\n", "\n"));
         app.server.set(if work.server.is_object() { work.server } else { json!({}) });
+        self.set_route(work.route);
         app.selected.set(work.output.min(work.outputs.len().saturating_sub(1)));
-        app.outputs.set(if work.outputs.is_empty() { vec![Output::Text(String::new())] } else { work.outputs });
+        app.outputs.set(if work.outputs.is_empty() { vec![text_output("")] } else { work.outputs });
         app.step.set(work.step);
         app.view.set(work.view.unwrap_or_default());
-        app.lesson.set(saved.lesson.clone());
-        saved.work = self.permalink().redacted();
+        app.choices.restore(&work.page);
+        app.about.set(saved.lesson.clone());
+        app.written.set_value(saved.written.clone());
+        if saved.is_redacted {
+            app.notices.error("a key in this case was not stored, and `REDACTED` stands in its place");
+        }
+        saved.work = self.link().redacted();
         self.saved.set_value(saved);
-        self.opened.update(|count| *count += 1);
+        self.history.reset();
+    }
+
+    fn set_route(self, route: Route) {
+        self.app.set_setting("route", json!((route != Route::Chat).then(|| route.name())));
     }
 
     /// Opens another case, and offers the way back if the one that was open had been edited.
     fn open(self, next: Saved) {
         self.save();
-        let before = Saved { work: self.permalink(), ..self.saved.get_value() };
+        let before = Saved { work: self.link(), is_redacted: false, ..self.saved.get_value() };
         let is_other_draft = before.id.is_some() && before.id != next.id;
         self.show(next);
         if is_other_draft {
@@ -125,15 +152,27 @@ impl Workbench {
         }
     }
 
-    /// Opens an empty case on the same server.
+    /// Goes back to a case that some result came from, unless its request is the one that is open.
+    pub(crate) fn return_to(self, work: Link) {
+        if self.link().redacted().text != work.text {
+            self.open(Saved { work, ..Saved::default() });
+        }
+    }
+
+    /// Opens an empty case on the same server, less an example's template.
     fn open_blank(self) {
-        let work = Permalink { text: String::new(), outputs: Vec::new(), ..self.permalink() };
+        let mut work = self.link();
+        (work.text, work.outputs, work.page, work.route) = Default::default();
+        let is_example = untrack(|| self.app.example()).is_some();
         self.open(Saved { work, ..Saved::default() });
+        if is_example {
+            self.app.set_setting("chat_template", Value::Null);
+        }
     }
 
     /// Goes on with what the user typed before the page had loaded.
     fn take_over(self, text: String) {
-        if text.is_empty() || untrack(|| self.paste(&text)) {
+        if text.is_empty() || untrack(|| self.paste(&text, true)) {
             return;
         }
         self.open_blank();
@@ -143,7 +182,7 @@ impl Workbench {
     }
 
     fn open_link(self, link: &str) {
-        match Permalink::parse(link) {
+        match Link::parse(link) {
             Ok(work) => self.open(Saved { work, ..Saved::default() }),
             Err(error) => self.app.notices.error(&error.to_string()),
         }
@@ -153,7 +192,7 @@ impl Workbench {
     fn follow_address(self) {
         let location = window().location();
         let fragment = location.hash().unwrap_or_default();
-        if Permalink::is_link(&fragment) && Permalink::parse(&fragment) != Err(LinkError::NotALink) {
+        if Link::is_link(&fragment) && Link::parse(&fragment) != Err(LinkError::NotALink) {
             self.open_link(&fragment);
             let bare = location.pathname().unwrap_or_default() + &location.search().unwrap_or_default();
             let _ =
@@ -162,88 +201,10 @@ impl Workbench {
         }
     }
 
-    /// Deals with pasted text that is more than a request. Says whether it should stay out of the editor.
-    pub(crate) fn paste(self, text: &str) -> bool {
-        if Permalink::is_link(text) && Permalink::parse(text) != Err(LinkError::NotALink) {
-            self.open_link(text);
-            return true;
-        }
-        let Ok(document) = Document::parse(text) else { return false };
-        match document.form() {
-            Form::Case => self.open(from_document(&document)),
-            _ => self.take_settings(document.case()),
-        }
-        matches!(document.form(), Form::Case | Form::ServeCommand)
-    }
-
-    /// Takes the server settings and the model of a pasted `vllm serve` line.
-    pub(crate) fn take_settings(self, case: &Case) {
-        let count = case.server.as_object().map_or(0, |server| server.len());
-        if count == 0 && case.tokenizer.is_none() {
-            return;
-        }
-        let app = self.app;
-        let (server, tokenizer) = (app.server.get_untracked(), app.tokenizer.name.get_untracked());
-        let version = server["vllm"].clone();
-        app.server.set(case.server.clone());
-        if case.server["vllm"].is_null() {
-            app.set_setting("vllm", version);
-        }
-        if let Some(name) = &case.tokenizer {
-            app.tokenizer.name.set(name.clone());
-        }
-        let message = format!("Read {} from the `vllm serve` command.", counted(count, "setting"));
-        app.notices.offer(message, "Undo", move || {
-            app.server.set(server.clone());
-            app.tokenizer.name.set(tokenizer.clone());
-        });
-    }
-
-    /// Opens a case file, or a request in any form. Files that are named as a tokenizer's go to the tokenizer.
-    pub(crate) fn open_files(self, files: Vec<File>) {
-        let app = self.app;
-        if files.iter().any(|file| maskscope_vocab::hub::VOCABULARY_FILES.contains(&&*file.name())) {
-            return app.tokenizer.upload(files);
-        }
-        let Some(file) = files.into_iter().next() else { return };
-        spawn_local(async move {
-            if let Err(message) = self.open_file(&file).await {
-                app.notices.error(&format!("`{}` was not opened: {message}", file.name()));
-            }
-        });
-    }
-
-    async fn open_file(self, file: &File) -> Result<(), String> {
-        if file.size() > MAX_TEXT_BYTES as f64 {
-            return Err(format!("it is over the limit of {} MB", MAX_TEXT_BYTES >> 20));
-        }
-        let mut cases = read_cases(&glue::read_text(file).await?).map_err(|error| error.to_string())?;
-        let count = cases.len();
-        let document = cases.drain(..).next().ok_or("it is empty")?.map_err(|error| error.to_string())?;
-        let mut next = from_document(&document);
-        match document.form() {
-            Form::ServeCommand => {
-                self.take_settings(document.case());
-                return Ok(());
-            }
-            Form::Case => {}
-            // A request alone says nothing of the server, so the settings stay.
-            _ if document.case().tokenizer.is_none() => {
-                let Permalink { server, tokenizer, .. } = self.permalink();
-                (next.work.server, next.work.tokenizer) = (server, tokenizer);
-            }
-            _ => {}
-        }
-        self.open(next);
-        if count > 1 {
-            self.app.notices.tell(format!("Opened the first of the file's {}.", counted(count, "case")));
-        }
-        Ok(())
-    }
 }
 
 fn from_document(document: &Document) -> Saved {
-    Saved { lesson: document.case().about.clone(), work: Permalink::of(document), ..Saved::default() }
+    Saved { lesson: document.case().about.clone(), work: Link::of(document), ..Saved::default() }
 }
 
 /// Makes room for one more draft, and names it.

@@ -1,10 +1,9 @@
 //! The menu of files and earlier drafts.
 
 use leptos::prelude::*;
-use wasm_bindgen::JsValue;
 
 use super::{Saved, Workbench, storage};
-use crate::ui::{FileButton, Icon, IconButton, Popover, close_popover};
+use crate::ui::{FileButton, Icon, IconButton, Popover, close_popover, local_time};
 
 #[component]
 pub(crate) fn Open() -> impl IntoView {
@@ -28,12 +27,17 @@ pub(crate) fn Open() -> impl IntoView {
     };
     let row = move |draft: Saved| {
         let id = draft.id.clone().unwrap_or_default();
-        let date = js_sys::Date::new(&(draft.edited as f64).into()).to_locale_string("default", &JsValue::UNDEFINED);
+        let date = local_time(draft.edited);
         let parser = draft.work.server["tool_call_parser"].as_str().unwrap_or("no parser");
         let (title, note) = (draft.title.clone(), format!("{parser}, {date}"));
+        let removed = draft.clone();
         let remove = move |_| {
             storage::remove_draft(&id);
             drafts.set(storage::drafts());
+            let removed = removed.clone();
+            bench.app.notices.offer("The draft is deleted.", "Restore it", move || {
+                storage::save_draft(&removed);
+            });
         };
         view! {
             <div class="row">
@@ -47,7 +51,7 @@ pub(crate) fn Open() -> impl IntoView {
     view! {
         <Popover id="open" title="Open" class="button quiet" on_open=refresh>
             <div class="row">
-                <FileButton label="Open a file…" on_files />
+                <FileButton label="Open a file…" multiple=true on_files />
                 <button class="button" on:click=blank>"New case"</button>
             </div>
             <p class="hint">

@@ -1,10 +1,12 @@
 //! What the browser keeps: this tab's case, every case that the user has edited, and preferences.
 
 use leptos::prelude::*;
-use maskscope_case::Permalink;
+use maskscope_case::Link;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use web_sys::Storage;
+
+use super::Written;
 
 /// Each key holds the format's version, so that a later release can read this one's and never overwrite it.
 const TAB_KEY: &str = "maskscope.v1.tab";
@@ -23,7 +25,10 @@ pub(super) struct Saved {
     pub(super) edited: u64,
     pub(super) title: String,
     pub(super) lesson: Option<String>,
-    pub(super) work: Permalink,
+    pub(super) work: Link,
+    /// Whether a key was taken out of `work`.
+    pub(super) is_redacted: bool,
+    pub(super) written: Vec<Written>,
 }
 
 fn local() -> Option<Storage> {
@@ -61,8 +66,11 @@ pub(super) fn drafts() -> Vec<Saved> {
 
 /// Gives `None` if the browser has no room or allows no storage.
 pub(super) fn save(saved: &Saved) -> Option<()> {
-    let as_draft = saved.id.as_ref().map_or(Some(()), |id| write(local(), &format!("{DRAFT_PREFIX}{id}"), saved));
-    write(session(), TAB_KEY, saved).and(as_draft)
+    write(session(), TAB_KEY, saved).and(save_draft(saved))
+}
+
+pub(super) fn save_draft(saved: &Saved) -> Option<()> {
+    saved.id.as_ref().map_or(Some(()), |id| write(local(), &format!("{DRAFT_PREFIX}{id}"), saved))
 }
 
 pub(super) fn remove_draft(id: &str) {

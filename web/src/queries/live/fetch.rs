@@ -52,7 +52,7 @@ impl Transport for Fetch {
     }
 }
 
-async fn send(HttpRequest { url, authorization, body }: HttpRequest) -> Result<HttpResponse, String> {
+pub(crate) async fn send(HttpRequest { url, authorization, body }: HttpRequest) -> Result<HttpResponse, String> {
     let abort = AbortOnDrop(AbortController::new().map_err(describe)?);
     let mut builder = if body.is_some() { Request::post(&url) } else { Request::get(&url) };
     builder = builder.abort_signal(Some(&abort.0.signal())).redirect(RequestRedirect::Manual);

@@ -3,17 +3,17 @@
 //! It runs in the worker, next to the engine that judges its tokens. A query must be answered at once, so [`Start`]
 //! only sets the work going, and the page collects its [`Event`]s with [`Poll`].
 
-mod fetch;
+pub(super) mod fetch;
 mod report;
 mod task;
 
-use maskscope_live::compare::{Check, Comparison, Options, Progress};
+use maskscope_live::compare::{Check, Options, Progress};
 use maskscope_live::{ApiKey, ArmKind, Fault, ServerInfo};
 use serde::{Deserialize, Serialize};
 
 pub use self::report::{FailedRequest, Report, Row, Summarize};
 use super::{Failure, Query};
-use crate::worker::Desk;
+use crate::worker::Workspace;
 
 /// Starts some work, in place of any that is running.
 #[derive(Serialize, Deserialize)]
@@ -56,7 +56,11 @@ pub enum Event {
     /// With the hub name of the tokenizer to use instead, if the present one differs.
     TokenizerChecked(Check, Option<String>),
     Streamed(Progress),
-    Compared(Box<Comparison>),
+    /// With the [`Comparison`](maskscope_live::compare::Comparison) as the command prints it.
+    Compared {
+        json: String,
+        step_ms: Option<f64>,
+    },
     /// An evaluation begins with this result file.
     Began {
         file: String,
@@ -77,16 +81,18 @@ pub struct Poll {
 
 impl Query for Start {
     type Reply = ();
+    const IS_FULL: bool = true;
 
-    fn answer(self, desk: &mut Desk) -> Result<(), Failure> {
-        task::start(self, desk)
+    fn answer(self, workspace: &mut Workspace) -> Result<(), Failure> {
+        task::start(self, workspace)
     }
 }
 
 impl Query for Poll {
     type Reply = Vec<Event>;
+    const IS_FULL: bool = true;
 
-    fn answer(self, _: &mut Desk) -> Result<Vec<Event>, Failure> {
+    fn answer(self, _: &mut Workspace) -> Result<Vec<Event>, Failure> {
         task::poll(self.cancel).ok_or_else(|| Failure::new("the engine was restarted, which ended the run"))
     }
 }

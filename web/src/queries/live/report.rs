@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::NamedText;
 use crate::queries::{Failure, Query};
-use crate::worker::Desk;
+use crate::worker::Workspace;
 
 /// The files have the rest.
 const MAX_FAILED_SHOWN: usize = 200;
@@ -55,8 +55,9 @@ pub struct FailedRequest {
 
 impl Query for Summarize {
     type Reply = Report;
+    const IS_FULL: bool = true;
 
-    fn answer(self, _: &mut Desk) -> Result<Report, Failure> {
+    fn answer(self, _: &mut Workspace) -> Result<Report, Failure> {
         let NamedText { name, text } = &self.file;
         let baseline = self.baseline.map(|file| Results::parse(&file.name, &file.text)).transpose()?;
         if let Some(summary) = Summary::parse(name, text) {

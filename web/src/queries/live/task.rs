@@ -14,7 +14,7 @@ use serde_json::Value;
 use super::fetch::Fetch;
 use super::{Event, Start, Work};
 use crate::queries::Failure;
-use crate::worker::Desk;
+use crate::worker::Workspace;
 
 const RETRIES: u32 = 4;
 
@@ -28,7 +28,7 @@ struct Task {
     running: RefCell<Option<CancelOnDrop>>,
 }
 
-/// The desk as it was when the work started, so that typing does not disturb it.
+/// The workspace as it was when the work started, so that typing does not disturb it.
 struct Snapshot {
     request: Value,
     settings: Value,
@@ -36,12 +36,12 @@ struct Snapshot {
     guidance: Option<&'static dyn Guidance>,
 }
 
-pub(super) fn start(start: Start, desk: &Desk) -> Result<(), Failure> {
+pub(super) fn start(start: Start, workspace: &Workspace) -> Result<(), Failure> {
     if let Work::Compare(_) = start.work {
-        desk.current_document()?;
+        workspace.current_document()?;
     }
-    let (request, settings) = desk.case().map(|case| (case.request.clone(), case.server.clone())).unwrap_or_default();
-    let snapshot = Snapshot { request, settings, tokenizer: desk.tokenizer().clone(), guidance: desk.guidance() };
+    let (request, settings) = workspace.case().map(|case| (case.request.clone(), case.server.clone())).unwrap_or_default();
+    let snapshot = Snapshot { request, settings, tokenizer: workspace.tokenizer().clone(), guidance: workspace.guidance() };
     let task = Rc::new(Task::default());
     if let Some(previous) = CURRENT.replace(Some(Rc::clone(&task))) {
         previous.running.take();
@@ -67,8 +67,8 @@ impl Task {
         self.events.borrow_mut().push(event);
     }
 
-    async fn run(&self, start: Start, desk: Snapshot) -> Result<(), Fault> {
-        let Snapshot { request, settings, tokenizer, guidance } = &desk;
+    async fn run(&self, start: Start, workspace: Snapshot) -> Result<(), Fault> {
+        let Snapshot { request, settings, tokenizer, guidance } = &workspace;
         let transport = Fetch { page_origin: start.page_origin };
         let timeout = Duration::from_secs(start.timeout_seconds.into());
         let mut client = Client::new(&transport, &start.url, start.key, timeout)?;
@@ -94,7 +94,11 @@ impl Task {
                 let stream = |progress| self.tell(Event::Streamed(progress));
                 let mut comparison = compare::compare(&client, &server, &subject, &options, &stream).await?;
                 comparison.checks.extract_if(.., |check| check.topic == Topic::Vocabulary).for_each(tell_tokenizer);
-                self.tell(Event::Compared(Box::new(comparison)));
+                // Cancelled before any token came, it has nothing to set above an earlier result.
+                if self.running.borrow().is_some() || comparison.arms().any(|arm| !arm.token_ids.is_empty()) {
+                    let json = serde_json::to_string(&comparison).unwrap_or_default();
+                    self.tell(Event::Compared { json, step_ms: comparison.step_ms() });
+                }
             }
             Work::Evaluate { suite, arm, max_tokens, concurrency, earlier } => {
                 let suite = suite.map_or_else(|| Ok(Suite::starter()), |file| Suite::parse(&file.name, &file.text))?;

@@ -4,21 +4,22 @@ mod camera;
 mod picture;
 
 use leptos::prelude::*;
-use maskscope_analysis::{Frame, Graph, GraphPosition, GraphQuery, Node};
-use maskscope_web::queries::graph::{Draw, Position};
+use leptos::task::spawn_local;
+use maskscope_analysis::{Frame, Graph, GraphPosition, GraphQuery};
+use maskscope_web::queries::graph::{Draw, Find, Position};
 
 use self::camera::Camera;
 use self::picture::Picture;
-use super::{Place, View};
+use super::{Layout, View};
 use crate::glue;
 use crate::state::app;
 use crate::ui::{Icon, IconButton, PointerLink, Prose, sentence};
 
-pub(super) const VIEW: View = View {
+pub(crate) const VIEW: View = View {
     id: "automaton",
     title: "Automaton",
-    place: Place::Panel,
-    start: |_| provide_context(Opened(RwSignal::default())),
+    layout: Layout::Tab,
+    start: |app| provide_context(Opened(app.choices.nodes)),
     draw: || view! { <Automaton /> }.into_any(),
 };
 
@@ -32,11 +33,12 @@ const FOLD: Icon = Icon("M5 3l3 3 3-3M5 13l3-3 3 3");
 struct Opened(RwSignal<GraphQuery>);
 
 impl Opened {
-    fn set(self, node: &Node, is_open: bool) {
+    fn set(self, key: &str, is_open: bool) {
         let GraphQuery { open, closed, .. } = &mut *self.0.write();
         let (joined, left) = if is_open { (open, closed) } else { (closed, open) };
-        left.retain(|key| *key != node.key);
-        joined.push(node.key.clone());
+        left.retain(|other| other != key);
+        joined.retain(|other| other != key);
+        joined.push(key.to_owned());
     }
 }
 
@@ -51,12 +53,13 @@ fn Automaton() -> impl IntoView {
     let located = app.watch(move || Some(Position(query.get()?, app.at.get()?)));
     let position = Memo::new(move |_| located.value.get().unwrap_or_default());
     camera.watch(graph, position);
+    let sought = RwSignal::new(None);
     let absence = move || {
         let failure = drawn.failure.get()?;
         Some(view! { <p class="empty"><Prose text=sentence(&failure.0) /></p> })
     };
     view! {
-        <Toolbar camera graph position />
+        <Toolbar camera graph position sought />
         <div
             class="automaton"
             class:dragging=move || camera.is_dragging()
@@ -72,13 +75,40 @@ fn Automaton() -> impl IntoView {
             on:pointerup=move |_| camera.on_release()
         >
             {absence}
-            <Picture camera graph position />
+            <Picture camera graph position sought />
         </div>
     }
 }
 
+/// Opens the way to a tool or property, and sets `sought` to its node's key.
 #[component]
-fn Toolbar(camera: Camera, graph: Memo<Option<Graph>>, position: Memo<GraphPosition>) -> impl IntoView {
+fn Search(sought: RwSignal<Option<String>>) -> impl IntoView {
+    let (app, opened) = (app(), expect_context::<Opened>());
+    let find = move |event| {
+        let name = event_target_value(&event).trim().to_owned();
+        let Some(path) = (!name.is_empty()).then(|| app.engine.ask(Find(name))) else { return };
+        spawn_local(async move {
+            match path.await {
+                Ok(path) => {
+                    path.iter().skip(1).for_each(|key| opened.set(key, true));
+                    sought.try_set(path.into_iter().next());
+                }
+                Err(failure) => app.notices.tell(sentence(&failure.0)),
+            }
+        });
+    };
+    let names = move || {
+        let tools = app.overview.get().into_iter().flat_map(|overview| overview.tools);
+        tools.map(|tool| view! { <option value=tool.name></option> }).collect_view()
+    };
+    view! {
+        <input aria-label="Find a tool or property" placeholder="Find…" list="tool-names" spellcheck="false" on:change=find />
+        <datalist id="tool-names">{names}</datalist>
+    }
+}
+
+#[component]
+fn Toolbar(camera: Camera, graph: Memo<Option<Graph>>, position: Memo<GraphPosition>, sought: RwSignal<Option<String>>) -> impl IntoView {
     let opened: Opened = expect_context();
     let is_absent = Signal::derive(move || graph.read().is_none());
     let closed_here = Memo::new(move |_| {
@@ -98,13 +128,14 @@ fn Toolbar(camera: Camera, graph: Memo<Option<Graph>>, position: Memo<GraphPosit
             <ol class="automaton-stack" aria-label="Nesting at this step" data-testid="stack">
                 {move || position.get().stack.into_iter().map(crumb).collect_view()}
             </ol>
+            <Search sought />
             <IconButton
                 icon=UNFOLD
                 label="Open the current node"
                 disabled=Signal::derive(move || closed_here.read().is_empty())
                 on:click=move |_| {
                     camera.release();
-                    closed_here.get().iter().for_each(|node| opened.set(node, true));
+                    closed_here.get().iter().for_each(|node| opened.set(&node.key, true));
                 }
             />
             <IconButton

@@ -20,12 +20,14 @@ struct Canvas {
 }
 
 #[component]
-pub(super) fn Picture(camera: Camera, graph: Memo<Option<Graph>>, position: Memo<GraphPosition>) -> impl IntoView {
+pub(super) fn Picture(camera: Camera, graph: Memo<Option<Graph>>, position: Memo<GraphPosition>, sought: RwSignal<Option<String>>) -> impl IntoView {
     let canvas = Canvas { app: app(), opened: expect_context(), position, toggled: StoredValue::new(None) };
     Effect::new(move || {
         let (graph, key) = (graph.read(), canvas.toggled.try_update_value(Option::take).flatten());
+        let key = sought.get().or(key);
         let mut nodes = graph.iter().flat_map(|graph| &graph.nodes).enumerate();
         if let Some((index, node)) = nodes.find(|(_, node)| Some(&node.key) == key.as_ref()) {
+            *sought.write_untracked() = None;
             request_animation_frame(move || focus(index));
             camera.lead_to(node.rect);
         }
@@ -132,7 +134,7 @@ impl Canvas {
         let toggle = move || {
             if let Some(is_open) = open {
                 self.toggled.set_value(Some(node.read_value().key.clone()));
-                self.opened.set(&node.read_value(), !is_open);
+                self.opened.set(&node.read_value().key, !is_open);
             }
         };
         let on_key = move |event: KeyboardEvent| {

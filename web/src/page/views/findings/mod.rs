@@ -3,22 +3,20 @@
 mod detail;
 
 use leptos::prelude::*;
-use maskscope_analysis::lint::{Fate, Finding, Lint, Severity};
+use maskscope_analysis::lint::{Fate, Finding, Lint, Severity, extent};
 use maskscope_web::queries::lint::Findings;
 use maskscope_web::queries::source::Extent;
 
 use self::detail::Detail;
-use super::{Place, View, keep_badge};
+use super::{Layout, View, keep_badge};
 use crate::request::Mark;
 use crate::state::{App, app};
-use crate::ui::{Problem, Prose, counted};
+use crate::ui::{Problem, Prose, counted, severity_tone};
 use crate::watch::Watch;
 
 pub(super) const VIEW: View =
-    View { id: "findings", title: "Findings", place: Place::Panel, start, draw: || view! { <List /> }.into_any() };
+    View { id: "findings", title: "Findings", layout: Layout::Tab, start, draw: || view! { <List /> }.into_any() };
 
-/// How many findings of one kind get a row each before the rest are folded.
-const UNFOLDED: usize = 3;
 /// How many more a fold shows at a time.
 const PAGE: usize = 50;
 
@@ -114,11 +112,12 @@ fn key(finding: &Finding) -> (String, String) {
     (finding.code.clone(), finding.pointer.clone())
 }
 
-/// Findings of one kind. Several notes start as a single line.
+/// Findings of one kind, folded behind the first. Several notes start as a single line.
 #[component]
 fn Group(findings: Vec<Finding>, first: Option<(String, String)>) -> impl IntoView {
     let (total, head) = (findings.len(), findings[0].clone());
-    let shown = RwSignal::new(if head.severity == Severity::Note && total > 1 { 0 } else { UNFOLDED });
+    let shown = RwSignal::new(if head.severity == Severity::Note && total > 1 { 0 } else { 1 });
+    let extent = extent(&findings);
     let rows = move || {
         let row = |finding: &Finding| view! { <Row finding=finding.clone() is_first=first == Some(key(finding)) /> };
         findings.iter().take(shown.get()).map(row).collect_view()
@@ -126,8 +125,8 @@ fn Group(findings: Vec<Finding>, first: Option<(String, String)>) -> impl IntoVi
     let fold = move || {
         let left = total.checked_sub(shown.get()).filter(|left| *left > 0)?;
         let (text, places) = match shown.get() {
-            0 => (head.rule.clone(), counted(left, "place")),
-            _ => ("The same holds elsewhere.".to_owned(), format!("{left} more")),
+            0 => (head.rule.clone(), extent.clone()),
+            _ => (format!("The same holds in {extent} in all."), format!("{left} more")),
         };
         Some(view! {
             <li>
@@ -141,11 +140,7 @@ fn Group(findings: Vec<Finding>, first: Option<(String, String)>) -> impl IntoVi
 }
 
 fn badge(finding: &Finding) -> impl IntoView + use<> {
-    let tone = match finding.severity {
-        Severity::Error => "badge bad",
-        Severity::Warning => "badge warn",
-        Severity::Note => "badge muted",
-    };
+    let tone = format!("badge {}", severity_tone(finding.severity));
     let severity = finding.severity.name();
     view! { <span class=tone title=severity><span class="visually-hidden">{severity} ": "</span>{finding.effect.name()}</span> }
 }

@@ -80,6 +80,14 @@ impl Topic {
 }
 
 impl Line {
+    /// The median at a batch size, read off the line between the measured sizes around it.
+    pub(super) fn median_near(&self, batch: usize) -> Option<f64> {
+        let (low, below) = self.points.iter().rfind(|(size, _)| *size <= batch)?;
+        let (high, above) = self.points.iter().find(|(size, _)| *size >= batch)?;
+        let share = (batch - low) as f64 / (high - low).max(1) as f64;
+        Some(below.median_us + share * (above.median_us - below.median_us))
+    }
+
     pub(super) fn at(&self, batch: usize) -> Option<Spread> {
         self.points.iter().find(|(size, _)| *size == batch).map(|(_, time)| *time)
     }

@@ -12,14 +12,14 @@ use maskscope_gpu_bench::{Dtype, MAX_REPORT_BYTES, Masks, Report, ReportError};
 use web_sys::File;
 
 use self::lines::{TOPICS, Topic};
-use super::{Place, View};
+use super::{Layout, View};
 use crate::glue;
 use crate::ui::{FileButton, Problem, counted, grouped};
 
 pub(super) const VIEW: View = View {
     id: "gpu",
     title: "GPU cost",
-    place: Place::Wide,
+    layout: Layout::Wide,
     start: |_| provide_context(Bench::new()),
     draw: || view! { <Benchmark /> }.into_any(),
 };

@@ -6,9 +6,12 @@ use leptos::prelude::*;
 use maskscope_gpu_bench::{Masks, Report};
 
 use super::lines::{Line, TOPICS, micros};
-use super::{Bench, picker};
+use super::Bench;
 use crate::state::app;
 use crate::ui::{counted, grouped};
+
+/// A comparison runs its three arms at once.
+const LIVE_BATCH: usize = 3;
 
 pub(super) fn share(bench: Bench, report: Arc<Report>) -> AnyView {
     let measured = app().decode_step_ms;
@@ -17,12 +20,23 @@ pub(super) fn share(bench: Bench, report: Arc<Report>) -> AnyView {
         typed => typed.parse::<f64>().ok().filter(|&ms| ms > 0.0 && ms.is_finite()),
     };
     let source = move || match (bench.step.read().is_empty(), step_ms()) {
+        (true, Some(_)) if bench.batch.get() != LIVE_BATCH => {
+            "This is the step time of your last live comparison, which ran 3 requests at once. A step at this batch \
+             size takes another time, so these shares are off: set the batch size to 3, or type the time."
+        }
         (true, Some(_)) => "This is the step time of your last live comparison. Type another to replace it.",
         (true, None) => "Enter your model's time per output token, or measure it with a live comparison.",
         (false, Some(_)) => "Use your model's time per output token at this batch size.",
         (false, None) => "The step time must be a number above zero.",
     };
     let (batches, timed) = (report.batches(), report.clone());
+    let basis = move || match (bench.batch.get(), &batches[..]) {
+        (batch, all) if all.contains(&batch) => None,
+        (batch, &[low, .., high]) if (low..high).contains(&batch) => {
+            Some("This batch size was not measured, so its times are interpolated.".to_owned())
+        }
+        (_, all) => Some(format!("The run covers batch sizes from {} to {}.", all.first()?, grouped(all.last()?))),
+    };
     let rows = move || {
         let lines = TOPICS[0].lines(&timed, bench.dtype.get(), Masks::Mix);
         lines.iter().filter_map(|line| row(line, bench.batch.get(), step_ms())).collect_view()
@@ -31,7 +45,15 @@ pub(super) fn share(bench: Bench, report: Arc<Report>) -> AnyView {
         <section class="group gpu-share" aria-label="Share of a decode step">
             <h3>"Share of a decode step"</h3>
             <div class="gpu-controls">
-                {picker("Batch size", batches, grouped, bench.batch)}
+                <label class="field">
+                    <span>"Batch size"</span>
+                    <input
+                        type="number"
+                        min="1"
+                        value=bench.batch.get_untracked()
+                        on:input=move |event| bench.batch.set(event_target_value(&event).parse().unwrap_or(0))
+                    />
+                </label>
                 <label class="field">
                     <span>"Decode step, ms"</span>
                     <input
@@ -44,7 +66,7 @@ pub(super) fn share(bench: Bench, report: Arc<Report>) -> AnyView {
                     />
                 </label>
             </div>
-            <p class="hint" role="status">{source}</p>
+            <p class="hint" role="status">{source} " " {basis}</p>
             <table class="table">
                 <thead>
                     <tr><th scope="col">"The real mix of masks"</th> <th scope="col">"µs"</th> <th scope="col">"Share"</th></tr>
@@ -59,7 +81,7 @@ pub(super) fn share(bench: Bench, report: Arc<Report>) -> AnyView {
 }
 
 fn row(line: &Line, batch: usize, step_ms: Option<f64>) -> Option<AnyView> {
-    let time = line.at(batch)?.median_us;
+    let time = line.median_near(batch)?;
     let share = match step_ms.map(|ms| 100.0 * time / (1000.0 * ms)) {
         None => "–".to_owned(),
         Some(..0.01) => "<0.01%".to_owned(),

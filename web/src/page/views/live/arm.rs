@@ -1,14 +1,15 @@
 //! One finished arm: its raw text, its calls and its verdicts.
 
 use leptos::prelude::*;
-use maskscope_case::Output;
+use maskscope_case::{Output, Link};
 use maskscope_live::compare::{Arm, Comparison};
 
 use super::{badge, button, fault_box, prose};
 use crate::state::App;
 use crate::ui::Icon;
+use crate::work::Workbench;
 
-pub(super) fn draw(app: App, comparison: &Comparison, arm: &Arm) -> AnyView {
+pub(super) fn draw(app: App, comparison: &Comparison, arm: &Arm, case: StoredValue<Link>) -> AnyView {
     let verdict = match (arm.verdict.is_sound(), &arm.fault) {
         (true, _) => badge("good", Icon::CHECK, arm.verdict.label()),
         (false, None) => badge("bad", Icon::CROSS, arm.verdict.label()),
@@ -24,7 +25,12 @@ pub(super) fn draw(app: App, comparison: &Comparison, arm: &Arm) -> AnyView {
         .as_ref()
         .map(|masks| view! { <div class="hint" data-testid="live-masks">{prose(&masks.message)}</div> });
     let (ids, settings) = (arm.token_ids.clone(), comparison.settings.clone());
-    let stepper = (!ids.is_empty()).then(|| button("Open in stepper", move || open(app, &settings, ids.clone())));
+    let bench: Workbench = expect_context();
+    let open = move || {
+        bench.return_to(case.get_value());
+        open(app, &settings, ids.clone());
+    };
+    let stepper = (!arm.token_ids.is_empty()).then(|| button("Open in stepper", open));
     view! {
         <section class="live-arm" data-testid=arm.kind.name()>
             <h3>{arm.kind.label()} {verdict}</h3>
@@ -54,9 +60,8 @@ fn open(app: App, settings: &serde_json::Value, ids: Vec<u32>) {
     let before = app.server.get_untracked();
     let changed = ["tool_call_parser", "tool_strict_level"].iter().any(|flag| before[flag] != settings[flag]);
     app.server.set(settings.clone());
-    app.add_output(Output::TokenIds(ids));
+    app.add_output(Output::TokenIds(ids).into());
     if changed {
-        let message = "The server settings are now those of the constrained arm.";
-        app.notices.offer(message, "Undo", move || app.server.set(before.clone()));
+        app.notices.tell("The server settings are now those of the constrained arm.");
     }
 }

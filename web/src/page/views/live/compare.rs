@@ -1,16 +1,18 @@
 //! A comparison: its options, its three streams, and what it found.
 
-use std::sync::Arc;
-
 use leptos::prelude::*;
+use maskscope_case::{Link, redact};
 use maskscope_live::compare::{Comparison, MAX_SAMPLES, Options, Sample, Serving};
 use maskscope_live::{ArmKind, Fault, FaultKind};
 use maskscope_web::queries::live::Work;
 
+use super::runs::Run;
 use super::state::{Activity, Live, number};
-use super::{arm, check_line, controls, field, prose, raw_text, steps};
+use super::{arm, button, check_line, controls, field, prose, raw_text, steps};
+use crate::glue;
 use crate::state::App;
 use crate::ui::counted;
+use crate::work::Workbench;
 
 pub(super) fn draw(app: App, live: Live) -> AnyView {
     let fields = vec![
@@ -21,16 +23,17 @@ pub(super) fn draw(app: App, live: Live) -> AnyView {
         field("Token limit", "", "auto", live.max_tokens),
         field("Top tokens", "", "20", live.top_tokens),
     ];
+    let bench: Workbench = expect_context();
     let run = move || {
-        live.comparison.set(None);
         live.streamed.set(None);
-        live.compared_text.set(app.text.get_untracked());
-        live.start(app, Activity::Comparing, options(app, live).map(Work::Compare));
+        live.start(app, Activity::Comparing, options(app, live).map(Work::Compare), Some(bench.link().redacted()));
     };
     let is_streaming =
         Memo::new(move |_| live.streamed.read().is_some() || *live.activity.read() == Some(Activity::Comparing));
-    let body = move || match live.comparison.get() {
-        Some(comparison) => results(app, live, comparison),
+    let shown = Memo::new(move |_| live.comparisons.shown());
+    let body = move || match shown.get().and_then(|run| Some((serde_json::from_str(&run.file.text).ok()?, run))) {
+        _ if live.is_busy() && is_streaming.get() => streams(live),
+        Some((comparison, run)) => results(app, live, comparison, run),
         None if is_streaming.get() => streams(live),
         None => view! {
             <p class="empty">
@@ -86,15 +89,19 @@ fn streams(live: Live) -> AnyView {
     view! { <p class="muted">{status}</p> <div class="live-arms">{ArmKind::ALL.map(column)}</div> }.into_any()
 }
 
-fn results(app: App, live: Live, comparison: Arc<Comparison>) -> AnyView {
-    let is_outdated = move || *live.compared_text.read() != *app.text.read();
+fn results(app: App, live: Live, comparison: Comparison, Run { case, file, .. }: Run) -> AnyView {
+    let case = StoredValue::new(case.unwrap_or_default());
+    let is_outdated = move || case.read_value().text != redact(&app.text.read());
+    let save = button("Save comparison.json", move || glue::save_file(&file.name, "application/json", &file.text));
+    live.sample.set(0);
     let (warnings, sound): (Vec<_>, Vec<_>) = comparison.checks.iter().partition(|check| check.holds == Some(false));
     let [warnings, sound] = [warnings, sound].map(|checks| checks.into_iter().map(check_line).collect_view());
     let heading = format!("Prompt as the server rendered it ({})", counted(comparison.prompt_tokens, "token"));
     let (prompt, picker) = (raw_text(comparison.prompt.clone()), picker(live, &comparison));
     let setup = prose(&format!("{} Temperature {}.", comparison.constraint, comparison.temperature));
-    let shown = move || comparison.samples.get(live.sample.get()).map(|shown| sample(app, &comparison, shown));
+    let shown = move || comparison.samples.get(live.sample.get()).map(|shown| sample(app, &comparison, shown, case));
     view! {
+        <div class="live-row">{live.comparisons.picker()} {save}</div>
         <p class="live-note warn" hidden=move || !is_outdated()>"The request has changed since this comparison."</p>
         {warnings} {setup} {picker} {shown} {sound}
         <details data-testid="live-prompt"><summary>{heading}</summary> {prompt}</details>
@@ -115,7 +122,7 @@ fn picker(live: Live, comparison: &Comparison) -> Option<AnyView> {
     })
 }
 
-fn sample(app: App, comparison: &Comparison, sample: &Sample) -> AnyView {
+fn sample(app: App, comparison: &Comparison, sample: &Sample, case: StoredValue<Link>) -> AnyView {
     let tone = match sample.serving {
         Serving::Constrained => "live-note live-serving good",
         Serving::Unknown => "live-note live-serving muted",
@@ -126,7 +133,7 @@ fn sample(app: App, comparison: &Comparison, sample: &Sample) -> AnyView {
             <strong>{prose(sample.serving.headline())}</strong> {prose(&sample.serving_evidence)}
         </div>
         <div class="live-parting" data-testid="live-parting">{prose(sample.parting_text())}</div>
-        <div class="live-arms">{sample.arms.iter().map(|each| arm::draw(app, comparison, each)).collect_view()}</div>
+        <div class="live-arms">{sample.arms.iter().map(|each| arm::draw(app, comparison, each, case)).collect_view()}</div>
         {(!sample.steps.is_empty()).then(|| steps::draw(sample))}
     }
     .into_any()

@@ -2,22 +2,24 @@
 
 mod arm;
 mod compare;
+mod runs;
 mod state;
 mod steps;
 mod suite;
 
 use leptos::prelude::*;
+use leptos::task::spawn_local;
 use maskscope_live::compare::Check;
 use maskscope_live::{Fault, FaultKind};
 use maskscope_web::queries::live::Work;
 
 use self::state::{Activity, Field, Live};
-use super::{Place, View};
+use super::{Layout, View};
 use crate::state::{App, app};
 use crate::ui::{Icon, Prose};
 use crate::work::storage::preference;
 
-pub(super) const VIEW: View = View { id: "live", title: "Live", place: Place::Wide, start, draw };
+pub(super) const VIEW: View = View { id: "live", title: "Live", layout: Layout::Wide, start, draw };
 
 fn start(app: App) {
     let live = Live::default();
@@ -26,15 +28,15 @@ fn start(app: App) {
     let remembered = preference::<String>("live-url");
     live.url.set(remembered.get_untracked().unwrap_or_default());
     Effect::new(move || {
-        if let Some(server) = &*live.server.read() {
-            remembered.set(Some(server.url.clone()));
+        if let Some(server) = live.server() {
+            remembered.set(Some(server.url));
         }
     });
-    // The verdict on a tokenizer is void once there is another.
-    let tokenizer = Memo::new(move |_| (app.tokenizer.name.get(), app.tokenizer.is_working()));
+    let is_open = Memo::new(move |was_open| was_open == Some(&true) || *app.view.read() == VIEW.id);
     Effect::new(move || {
-        tokenizer.track();
-        live.tokenizer_check.set(None);
+        if is_open.get() {
+            spawn_local(runs::restore(live.comparisons, live.suites));
+        }
     });
 }
 
@@ -61,13 +63,9 @@ fn draw() -> AnyView {
 }
 
 fn connection(app: App, live: Live) -> AnyView {
-    let connect = move || {
-        live.server.set(None);
-        live.tokenizer_check.set(None);
-        live.start(app, Activity::Connecting, Ok(Work::Connect));
-    };
+    let connect = move || live.start(app, Activity::Connecting, Ok(Work::Connect), None);
     let server = move || {
-        let server = live.server.get()?;
+        let server = live.server()?;
         let option = |model: maskscope_live::Model| {
             let is_chosen = *live.model.read_untracked() == model.id;
             view! { <option selected=is_chosen value=model.id.clone()>{model.id.clone()}</option> }
@@ -83,7 +81,7 @@ fn connection(app: App, live: Live) -> AnyView {
         })
     };
     let tokenizer = move || {
-        let (check, better) = live.tokenizer_check.get()?;
+        let (check, better) = live.tokenizer_check(app)?;
         let offer = better.map(|name| button(format!("Use {name}"), move || app.tokenizer.choose(name.clone())));
         Some(view! { <div class="live-row">{check_line(&check)} {offer}</div> })
     };
@@ -98,7 +96,7 @@ fn connection(app: App, live: Live) -> AnyView {
             {field("Time-out, s", "", "300", live.timeout)}
             <button class="button" disabled=move || live.is_busy()>"Connect"</button>
         </form>
-        <div class="live-row" hidden=move || live.server.read().is_none()>{server} {tokenizer}</div>
+        <div class="live-row" hidden=move || live.server().is_none()>{server} {tokenizer}</div>
     }
     .into_any()
 }
@@ -127,17 +125,18 @@ fn button(label: impl Into<String>, run: impl Fn() + 'static) -> AnyView {
     draw(label.into(), Box::new(run))
 }
 
-/// The fields of one kind of work, the button that starts or cancels it, and what went wrong last.
+/// The fields of one kind of work, the buttons that start and cancel it, and what went wrong last.
 fn controls(live: Live, label: &'static str, fields: Vec<AnyView>, run: Box<dyn Fn()>) -> AnyView {
     let on_submit = move |event: leptos::ev::SubmitEvent| {
         event.prevent_default();
-        if untrack(|| live.is_busy()) { live.is_cancelled.set_value(true) } else { run() }
+        run();
     };
     view! {
         <form class="live-fields" on:submit=on_submit>
             {fields}
-            <button class="button live-run" class:primary=move || !live.is_busy()>
-                {move || if live.is_busy() { "Cancel" } else { label }}
+            <button class="button primary" disabled=move || live.is_busy()>{label}</button>
+            <button class="button" type="button" disabled=move || !live.is_busy() on:click=move |_| live.is_cancelled.set_value(true)>
+                "Cancel"
             </button>
         </form>
         <div role="status" data-testid="live-fault">{move || live.fault.read().as_ref().map(fault_box)}</div>

@@ -5,11 +5,13 @@ use std::time::Duration;
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use maskscope_live::compare::{Check, Comparison};
+use maskscope_case::Link;
+use maskscope_live::compare::Check;
 use maskscope_live::{ApiKey, Fault, FaultKind, ServerInfo};
 use maskscope_web::queries::Failure;
 use maskscope_web::queries::live::{Event, NamedText, Poll, Report, Start, Summarize, Work};
 
+use super::runs::{Run, Runs, Setup};
 use crate::state::App;
 use crate::ui::sentence;
 
@@ -25,16 +27,20 @@ pub(super) enum Activity {
     Evaluating,
 }
 
-/// Only the address is remembered, and nothing here is put in a link.
+/// The browser keeps the address and the results, and nothing here is put in a link.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Live {
     pub url: Field,
     pub key: Field,
     pub model: Field,
     pub timeout: Field,
-    pub server: RwSignal<Option<ServerInfo>>,
+    server: RwSignal<Option<ServerInfo>>,
     /// With the hub name of a better tokenizer.
-    pub tokenizer_check: RwSignal<Option<(Check, Option<String>)>>,
+    tokenizer_check: RwSignal<Option<(Check, Option<String>)>>,
+    /// The address, the key and the tokenizer with which `server` and `tokenizer_check` were learnt.
+    asked_with: RwSignal<[String; 3]>,
+    /// The run that is under way.
+    current: StoredValue<Option<Run>>,
     pub activity: RwSignal<Option<Activity>>,
     pub is_cancelled: StoredValue<bool>,
     pub fault: RwSignal<Option<Fault>>,
@@ -48,9 +54,7 @@ pub(super) struct Live {
     pub top_tokens: Field,
     /// The sample being generated, and each arm's text so far. `None` once a comparison has taken its place.
     pub streamed: RwSignal<Option<(u32, [String; 3])>>,
-    pub comparison: RwSignal<Option<Arc<Comparison>>>,
-    /// The request's text when it was last compared.
-    pub compared_text: Field,
+    pub comparisons: Runs,
     pub sample: RwSignal<usize>,
 
     /// The starter suite if absent.
@@ -59,7 +63,7 @@ pub(super) struct Live {
     pub concurrency: Field,
     /// How many requests are done, and how many there are.
     pub progress: RwSignal<(usize, usize)>,
-    pub results: RwSignal<Option<NamedText>>,
+    pub suites: Runs,
     pub baseline: RwSignal<Option<NamedText>>,
     pub report: RwSignal<Option<Arc<Report>>>,
 }
@@ -69,18 +73,37 @@ impl Live {
         self.activity.read().is_some()
     }
 
-    /// Starts `work`, or shows why the fields give none.
-    pub(super) fn start(self, app: App, activity: Activity, work: Result<Work, Fault>) {
+    /// The server that last answered, unless the fields name another now.
+    pub(super) fn server(self) -> Option<ServerInfo> {
+        self.server.get().filter(|_| self.asked_with.read()[..2] == [self.url.get(), self.key.get()])
+    }
+
+    pub(super) fn tokenizer_check(self, app: App) -> Option<(Check, Option<String>)> {
+        self.server().and(self.tokenizer_check.get()).filter(|_| self.asked_with.read()[2] == *app.tokenizer.name.read())
+    }
+
+    /// Starts `work`, or shows why the fields give none. A comparison names its case.
+    pub(super) fn start(self, app: App, activity: Activity, work: Result<Work, Fault>, case: Option<Link>) {
         if self.activity.read_untracked().is_some() {
             return;
         }
+        let is_resumed = matches!(work, Ok(Work::Evaluate { earlier: Some(_), .. }));
+        let resumed = untrack(|| self.suites.shown()).filter(|_| is_resumed);
+        let started = resumed.map_or(js_sys::Date::now() as u64, |run| run.started);
+        let name = if case.is_some() { "comparison.json" } else { "results.jsonl" }.to_owned();
+        let setup = untrack(|| Setup { suite: self.suite.get(), arm: self.arm.get(), max_tokens: self.max_tokens.get() });
+        let setup = case.is_none().then_some(setup);
+        self.current.set_value(Some(Run { started, case, setup, file: NamedText { name, text: String::new() } }));
         self.activity.set(Some(activity));
         self.is_cancelled.set_value(false);
         self.fault.set(None);
         spawn_local(async move {
             let fault = async { self.follow(app, work?).await }.await.err();
+            if fault.as_ref().is_some_and(|fault| !matches!(fault.kind, FaultKind::Input | FaultKind::Cancelled)) {
+                self.server.set(None);
+            }
             if activity == Activity::Evaluating {
-                self.summarize(app, self.results.get_untracked(), self.baseline.get_untracked()).await;
+                self.summarize(app, untrack(|| self.suites.shown()), self.baseline.get_untracked()).await;
             }
             if fault.is_some() {
                 self.fault.set(fault);
@@ -98,16 +121,36 @@ impl Live {
             page_origin: location().origin().unwrap_or_default(),
             work,
         };
+        let asked_with = [self.url, self.key, app.tokenizer.name].map(|field| field.get_untracked());
+        if *self.asked_with.read_untracked() != asked_with {
+            self.server.set(None);
+            self.tokenizer_check.set(None);
+            self.asked_with.set(asked_with);
+        }
         app.engine.ask(start).await.map_err(engine_fault)?;
         loop {
             gloo_timers::future::sleep(POLL_EVERY).await;
-            for event in app.engine.ask(Poll { cancel: self.is_cancelled.get_value() }).await.map_err(engine_fault)? {
+            let events = app.engine.ask(Poll { cancel: self.is_cancelled.get_value() }).await.map_err(engine_fault)?;
+            let has_result = events.iter().any(|event| matches!(event, Event::Compared { .. } | Event::Recorded(_)));
+            let mut end = None;
+            for event in events {
                 match event {
-                    Event::Ended(fault) => return fault.map_or(Ok(()), Err),
+                    Event::Ended(fault) => end = Some(fault),
                     event => self.apply(app, event),
                 }
             }
+            if let Some(run) = has_result.then(|| self.current.get_value()).flatten() {
+                let runs = if run.case.is_some() { self.comparisons } else { self.suites };
+                runs.keep(run, app.notices);
+            }
+            if let Some(fault) = end {
+                return fault.map_or(Ok(()), Err);
+            }
         }
+    }
+
+    fn append(self, text: &str) {
+        self.current.write_value().iter_mut().for_each(|run| run.file.text.push_str(text));
     }
 
     fn apply(self, app: App, event: Event) {
@@ -123,39 +166,34 @@ impl Live {
                 let (_, texts) = streamed.get_or_insert((progress.sample, Default::default()));
                 texts[progress.arm.index()].push_str(&progress.text);
             }
-            Event::Compared(comparison) => {
-                if let Some(time) = comparison.step_ms() {
-                    app.decode_step_ms.set(Some(time));
+            Event::Compared { json, step_ms } => {
+                if step_ms.is_some() {
+                    app.decode_step_ms.set(step_ms);
                 }
                 self.streamed.set(None);
-                self.sample.set(0);
-                self.comparison.set(Some(comparison.into()));
+                self.append(&json);
             }
             Event::Began { file, done, total } => {
-                self.results.set(Some(NamedText { name: "results.jsonl".to_owned(), text: file }));
-                self.report.set(None);
+                self.append(&file);
                 self.progress.set((done, total));
             }
             Event::Recorded(line) => {
-                self.results.write().iter_mut().for_each(|results| results.text.push_str(&line));
+                self.append(&line);
                 self.progress.write().0 += 1;
             }
             Event::Ended(_) => {}
         }
     }
 
-    /// Shows these results against this baseline. If either is unusable, the present ones stay.
-    pub(super) async fn summarize(self, app: App, results: Option<NamedText>, baseline: Option<NamedText>) {
-        let Some(file) = results.clone() else { return };
-        match app.engine.ask(Summarize { file, baseline: baseline.clone() }).await {
-            Ok(report) => {
-                self.results.set(results);
-                self.baseline.set(baseline);
-                self.report.set(Some(Arc::new(report)));
-                self.fault.set(None);
-            }
-            Err(failure) => self.fault.set(Some(engine_fault(failure))),
-        }
+    /// Shows a run against this baseline, and says whether it could. If either is unusable, the present ones stay.
+    pub(super) async fn summarize(self, app: App, run: Option<Run>, baseline: Option<NamedText>) -> bool {
+        let Some(Run { file, .. }) = run else { return false };
+        let report = app.engine.ask(Summarize { file, baseline: baseline.clone() }).await;
+        let report = report.map_err(|failure| self.fault.set(Some(engine_fault(failure)))).ok();
+        let Some(report) = report else { return false };
+        self.baseline.set(baseline);
+        self.report.set(Some(Arc::new(report)));
+        true
     }
 }
 

@@ -7,6 +7,7 @@ use maskscope_live::{ArmKind, Fault};
 use maskscope_web::queries::live::{FailedRequest, NamedText, Report, Row, Work};
 use web_sys::File;
 
+use super::runs::{Run, Setup};
 use super::state::{Activity, Live, number};
 use super::{badge, button, controls, field, prose, raw_text, row, table};
 use crate::glue;
@@ -25,8 +26,8 @@ enum Role {
 
 pub(super) fn draw(app: App, live: Live) -> AnyView {
     let option = |arm: ArmKind| {
-        let is_chosen = live.arm.read_untracked().parse().unwrap_or(ArmKind::Served) == arm;
-        view! { <option value=arm.name() selected=is_chosen>{arm.label()}</option> }
+        let is_chosen = move || live.arm.read().parse().unwrap_or(ArmKind::Served) == arm;
+        view! { <option value=arm.name() prop:selected=is_chosen>{arm.label()}</option> }
     };
     let suite = move || match live.suite.read().as_ref() {
         Some(suite) => button(format!("{} ×", suite.name), move || live.suite.set(None)),
@@ -47,6 +48,22 @@ pub(super) fn draw(app: App, live: Live) -> AnyView {
         field("Token limit", "", "auto", live.max_tokens),
         field("At once", "", "4", live.concurrency),
     ];
+    let shown = Memo::new(move |_| live.suites.shown().map(|run| run.started));
+    Effect::new(move || {
+        shown.track();
+        if live.activity.get_untracked() != Some(Activity::Evaluating) {
+            against(app, live, live.baseline.get_untracked());
+        }
+    });
+    let assumed = move || {
+        live.arm.read().parse().ok().filter(|arm: &ArmKind| *arm != ArmKind::Served)?;
+        let parser = app.server.read()["tool_call_parser"].as_str().map(|name| format!("the parser `{name}`"));
+        let text = format!(
+            "This arm uses the settings on the left, with {}. Nothing checks that they are your server's.",
+            parser.as_deref().unwrap_or("no parser"),
+        );
+        Some(view! { <div class="hint" data-testid="live-assumed">{prose(&text)}</div> })
+    };
     let body = move || {
         match (live.activity.get(), live.report.get()) {
         (Some(Activity::Evaluating), _) => progress(live),
@@ -58,7 +75,13 @@ pub(super) fn draw(app: App, live: Live) -> AnyView {
         .into_any(),
     }
     };
-    view! { {controls(live, "Run suite", fields, Box::new(move || run(app, live, None)))} {body} }.into_any()
+    view! { {controls(live, "Run suite", fields, Box::new(move || run(app, live, None)))} {assumed} {body} }.into_any()
+}
+
+/// Holds the run on show to a baseline, or to none.
+fn against(app: App, live: Live, baseline: Option<NamedText>) {
+    let shown = untrack(|| live.suites.shown());
+    spawn_local(async move { _ = live.summarize(app, shown, baseline).await });
 }
 
 fn run(app: App, live: Live, earlier: Option<String>) {
@@ -72,17 +95,32 @@ fn run(app: App, live: Live, earlier: Option<String>) {
         })
     };
     live.progress.set((0, 0));
-    live.start(app, Activity::Evaluating, work());
+    live.start(app, Activity::Evaluating, work(), None);
+}
+
+fn resume(app: App, live: Live, earlier: String) {
+    if let Some(Setup { suite, arm, max_tokens }) = untrack(|| live.suites.shown()).and_then(|run| run.setup) {
+        live.suite.set(suite);
+        live.arm.set(arm);
+        live.max_tokens.set(max_tokens);
+    }
+    run(app, live, Some(earlier));
 }
 
 fn file_button(app: App, live: Live, label: &'static str, role: Role) -> AnyView {
     let on_files = move |files: Vec<File>| {
         spawn_local(async move {
-            match (read(&files[0]).await.map(Some), role) {
+            live.fault.set(None);
+            match (read(&files[0]).await, role) {
                 (Err(message), _) => app.notices.error(&message),
-                (Ok(file), Role::Suite) => live.suite.set(file),
-                (Ok(file), Role::Results) => live.summarize(app, file, live.baseline.get_untracked()).await,
-                (Ok(file), Role::Baseline) => live.summarize(app, live.results.get_untracked(), file).await,
+                (Ok(file), Role::Suite) => live.suite.set(Some(file)),
+                (Ok(file), Role::Baseline) => against(app, live, Some(file)),
+                (Ok(file), Role::Results) => {
+                    let run = Run { started: js_sys::Date::now() as u64, case: None, setup: None, file };
+                    if live.summarize(app, Some(run.clone()), live.baseline.get_untracked()).await {
+                        live.suites.keep(run, app.notices);
+                    }
+                }
             }
         });
     };
@@ -128,7 +166,7 @@ fn report(app: App, live: Live, report: &Report) -> AnyView {
     view! {
         <div class="live-row" data-testid="live-outcome">{outcome} <h3>{report.title.clone()}</h3></div>
         <ul class="live-remarks" data-testid="live-remarks">{remarks.collect_view()}</ul>
-        <div class="live-row">{actions(app, live, report)}</div>
+        <div class="live-row">{live.suites.picker()} {actions(app, live, report)}</div>
         {metrics.collect_view()}
         {failed}
     }
@@ -136,8 +174,7 @@ fn report(app: App, live: Live, report: &Report) -> AnyView {
 }
 
 fn actions(app: App, live: Live, report: &Report) -> Vec<AnyView> {
-    let results = move || live.results.get_untracked();
-    let against = move |baseline| spawn_local(live.summarize(app, results(), baseline));
+    let results = move || untrack(|| live.suites.shown()).map(|run| run.file);
     let save = |name: &'static str, text: String| {
         button(format!("Save {name}"), move || glue::save_file(name, "text/plain", &text))
     };
@@ -146,12 +183,12 @@ fn actions(app: App, live: Live, report: &Report) -> Vec<AnyView> {
         let text = results().map(|file| file.text).unwrap_or_default();
         if report.outcome == Outcome::Incomplete {
             let earlier = text.clone();
-            actions.insert(0, button("Resume", move || run(app, live, Some(earlier.clone()))));
+            actions.insert(0, button("Resume", move || resume(app, live, earlier.clone())));
         }
         actions.push(file_button(app, live, "Open baseline…", Role::Baseline));
         actions.push(match live.baseline.read_untracked().is_some() {
-            true => button("Clear baseline", move || against(None)),
-            false => button("Keep as baseline", move || against(results())),
+            true => button("Clear baseline", move || against(app, live, None)),
+            false => button("Keep as baseline", move || against(app, live, results())),
         });
         actions.push(save("results.jsonl", text));
     }

@@ -1,19 +1,22 @@
 //! What the worker keeps between queries.
 
-use maskscope_analysis::{Guidance, Session, TokenId, Tokenizer, Trace};
-use maskscope_case::{Case, Document, Output};
+use maskscope_analysis::{Guidance, Session, Target, TokenId, Tokenizer, Trace};
+use maskscope_case::{Case, Document, Observation, Route};
 use serde_json::Value;
 
+use super::Build;
 use crate::queries::{At, Failure, TokenizerUse};
 
 /// The tokenizer, the last request that could be read, its session and its traces.
-pub struct Desk {
-    guidance: Option<&'static dyn Guidance>,
+pub struct Workspace {
+    pub(super) build: Build,
     /// The files sent with the query being answered.
     pub(crate) files: Vec<(String, Vec<u8>)>,
     loaded: Option<Tokenizer>,
     tokenizer: Tokenizer,
     document: Option<Document>,
+    /// The route that the document was read for, if the user chose one.
+    pub(crate) route: Option<Route>,
     /// Whether the editor has moved on to a text that cannot be read, so that spans are out of date.
     pub(crate) stale: bool,
     compiled: Option<Compiled>,
@@ -22,20 +25,20 @@ pub struct Desk {
 struct Compiled {
     tokenizer_use: TokenizerUse,
     session: Result<Session, Failure>,
-    traces: Vec<(Output, Result<Trace, Failure>)>,
+    traces: Vec<(Observation, Result<Trace, Failure>)>,
 }
 
 const NO_REQUEST: &str = "no request has been read yet";
 
-impl Desk {
-    pub(super) fn new(guidance: Option<&'static dyn Guidance>) -> Self {
+impl Workspace {
+    pub(super) fn new(build: Build) -> Self {
         let tokenizer = Tokenizer::bytes();
-        Self { guidance, files: Vec::new(), loaded: None, tokenizer, document: None, stale: false, compiled: None }
+        Self { build, files: Vec::new(), loaded: None, tokenizer, document: None, route: None, stale: false, compiled: None }
     }
 
-    /// llguidance, once the page has asked for it.
+    /// llguidance, in the full worker.
     pub fn guidance(&self) -> Option<&'static dyn Guidance> {
-        self.guidance
+        self.build.guidance
     }
 
     /// The tokenizer that the session uses.
@@ -55,6 +58,10 @@ impl Desk {
 
     pub fn case(&self) -> Result<&Case, Failure> {
         self.document().map(Document::case)
+    }
+
+    pub fn observation(&self, output: usize) -> Result<Observation, Failure> {
+        self.case()?.observations().into_iter().nth(output).ok_or_else(|| Failure::new("there is no such output"))
     }
 
     pub fn session(&mut self) -> Result<&mut Session, Failure> {
@@ -93,24 +100,30 @@ impl Desk {
     }
 
     /// Compiles and traces whatever has changed.
-    pub(crate) fn update(&mut self, server: Value, tokenizer_use: TokenizerUse, outputs: Vec<Output>) {
+    pub(crate) fn update(&mut self, mut server: Value, tokenizer_use: TokenizerUse, outputs: Vec<Observation>) {
         let Some(case) = self.document.as_mut().map(Document::case_mut) else { return };
+        if case.route != Route::Chat {
+            server["route"] = case.route.name().into();
+        }
         let kept = self.compiled.take().filter(|old| old.tokenizer_use == tokenizer_use && case.server == server);
-        (case.server, case.outputs) = (server, outputs);
+        case.server = server;
+        case.set_observations(outputs);
         self.tokenizer = match (tokenizer_use, &self.loaded) {
             (TokenizerUse::Loaded, Some(loaded)) => loaded.clone(),
             _ => Tokenizer::bytes(),
         };
         let compiled = self.compiled.insert(kept.unwrap_or_else(|| {
-            let session = Session::with_guidance(&case.request, &case.server, &self.tokenizer, self.guidance);
+            let Build { compile, guidance, .. } = self.build;
+            let target = Target::read(&case.server).map_err(Into::into);
+            let session = target.and_then(|target| compile(&case.request, &target, &self.tokenizer, guidance));
             Compiled { tokenizer_use, session: session.map_err(Failure::from), traces: Vec::new() }
         }));
         let Ok(session) = &mut compiled.session else { return };
         let mut old = std::mem::take(&mut compiled.traces);
-        for output in case.outputs.iter().filter(|_| tokenizer_use != TokenizerUse::Missing) {
+        for output in case.observations().iter().filter(|_| tokenizer_use != TokenizerUse::Missing) {
             compiled.traces.push(match old.iter().position(|(known, _)| known == output) {
                 Some(index) => old.swap_remove(index),
-                None => (output.clone(), session.trace_output(output).map_err(Failure::from)),
+                None => (output.clone(), session.trace_observation(output).map_err(Failure::from)),
             });
         }
     }
