@@ -46,7 +46,14 @@ impl Halves {
 
     /// Each line that found no other half, with the reason.
     pub(crate) fn alone(&self) -> impl Iterator<Item = (&Line, &'static str)> {
-        let requests = self.requests.values().map(|(line, _)| (line, "it is a batch's request with no reply; give the output file too"));
-        requests.chain(self.replies.values().map(|(line, _)| (line, "it is a batch's reply with no request; give the input file too")))
+        let requests = self
+            .requests
+            .values()
+            .map(|(line, _)| (line, "it is a batch's request with no reply; give the output file too"));
+        requests.chain(
+            self.replies
+                .values()
+                .map(|(line, _)| (line, "it is a batch's reply with no request; give the input file too")),
+        )
     }
 }

@@ -22,7 +22,13 @@ pub fn at_least(text: &str) -> Result<Threshold, String> {
 
 fn names() -> Vec<String> {
     let symptoms = Symptom::ALL.iter().map(|symptom| symptom.code());
-    Class::ALL.map(Class::name).into_iter().chain([BROKEN, UNREAD, INTRODUCED]).chain(symptoms).map(str::to_owned).collect()
+    Class::ALL
+        .map(Class::name)
+        .into_iter()
+        .chain([BROKEN, UNREAD, INTRODUCED])
+        .chain(symptoms)
+        .map(str::to_owned)
+        .collect()
 }
 
 pub(crate) fn measure(report: &Report) -> Vec<Metric> {

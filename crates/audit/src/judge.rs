@@ -33,7 +33,8 @@ pub(crate) struct Judge {
 
 impl Judge {
     pub(crate) fn new(request: &Request, target: &Target, open: &Opener<'_>) -> Result<Self, Reason> {
-        let session = open(&request.to_value(), &target.clone().on(request.route)).map_err(|error| error.to_string())?;
+        let session =
+            open(&request.to_value(), &target.clone().on(request.route)).map_err(|error| error.to_string())?;
         match session.decision().refusal() {
             // A server answered this request, so the line or the settings are not what it had.
             Some(refusal) if !matches!(refusal.cause, Refusal::Uncompilable | Refusal::TooDeep) => {

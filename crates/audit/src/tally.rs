@@ -51,7 +51,8 @@ impl<T> Default for Counted<T> {
 impl<T> Counted<T> {
     fn add(&mut self, line: &Line, keep: impl FnOnce() -> Option<T>) {
         self.count += 1;
-        let is_early = self.earliest.len() < EXAMPLES || self.earliest.keys().next_back().is_some_and(|last| line < last);
+        let is_early =
+            self.earliest.len() < EXAMPLES || self.earliest.keys().next_back().is_some_and(|last| line < last);
         if is_early && !self.earliest.contains_key(line) {
             self.keep(keep().map(|kept| (line.clone(), kept)));
         }

@@ -11,7 +11,8 @@ pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<File> {
     let write = || -> io::Result<File> {
         // Through a symbolic link, it is the link's target that changes.
         let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let mut draft = tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), |draft| File::create_new(draft))?;
+        let mut draft =
+            tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), |draft| File::create_new(draft))?;
         if let Ok(old) = fs::metadata(&path) {
             draft.as_file().set_permissions(old.permissions())?;
         }

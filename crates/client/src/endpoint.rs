@@ -10,7 +10,8 @@ use serde_json::Value;
 use crate::{Fault, FaultKind};
 
 /// Routes that people paste along with the address, longest first.
-const PASTED_ROUTES: [&str; 6] = ["/v1/chat/completions", "/v1/completions", "/v1/responses", "/v1/messages", "/v1/models", "/v1"];
+const PASTED_ROUTES: [&str; 6] =
+    ["/v1/chat/completions", "/v1/completions", "/v1/responses", "/v1/messages", "/v1/models", "/v1"];
 
 /// The root of a vLLM server. It holds no credentials, so it is safe to print and to store.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -208,13 +208,7 @@ impl Client<'_> {
 
     /// Probabilities before any mask, for each token of `output`. Those sent with generated tokens come after it.
     #[doc(hidden)]
-    pub async fn rescore(
-        &self,
-        model: &Model,
-        prompt: &[u32],
-        output: &[u32],
-        top: u32,
-    ) -> Result<Vec<Scored>, Fault> {
+    pub async fn rescore(&self, model: &Model, prompt: &[u32], output: &[u32], top: u32) -> Result<Vec<Scored>, Fault> {
         #[derive(Deserialize)]
         struct Choice {
             prompt_logprobs: Vec<Option<Scored>>,

@@ -107,10 +107,15 @@ fn differences(ours: &Reply, theirs: &Generation) -> Vec<String> {
         parts.push((format!("arguments of call {number}"), ours.arguments.clone(), theirs.arguments));
     }
     let reason = ours.finish_reason.map(|reason| reason.name().to_owned());
-    parts.push(("finish reason".to_owned(), reason.unwrap_or_default(), theirs.finish_reason.clone().unwrap_or_default()));
+    parts.push((
+        "finish reason".to_owned(),
+        reason.unwrap_or_default(),
+        theirs.finish_reason.clone().unwrap_or_default(),
+    ));
     let describe = |(part, ours, theirs): (String, String, String)| {
         let shared = ours.chars().zip(theirs.chars()).take_while(|(a, b)| a == b).count();
-        let around = |text: &str| text.chars().skip(shared.saturating_sub(CONTEXT)).take(2 * CONTEXT).collect::<String>();
+        let around =
+            |text: &str| text.chars().skip(shared.saturating_sub(CONTEXT)).take(2 * CONTEXT).collect::<String>();
         (ours != theirs).then(|| format!("{part}: predicted {:?}, the server has {:?}", around(&ours), around(&theirs)))
     };
     parts.into_iter().filter_map(describe).collect()

@@ -57,9 +57,12 @@ impl Reviewer<'_> {
         let [free, bound, served] = runs.each_ref().map(|run| &run.generation);
         let answers = ArmKind::ALL.map(|kind| self.answer(kind, &runs[kind.index()]));
         let tries_to_call = |answer: &Answer| {
-            !answer.calls.is_empty() || answer.examine(&self.examiner, false).stray.is_some() || self.is_bare_call(answer)
+            !answer.calls.is_empty()
+                || answer.examine(&self.examiner, false).stray.is_some()
+                || self.is_bare_call(answer)
         };
-        let call_is_due = request::offers_tools(self.request) && (self.tools_dropped || answers.iter().any(tries_to_call));
+        let call_is_due =
+            request::offers_tools(self.request) && (self.tools_dropped || answers.iter().any(tries_to_call));
         let steps = self.steps(bound, scores);
         let session = self.has_masks().then_some(&mut self.session);
         let parting = masks::parting(session, &free.token_ids, &bound.token_ids, &steps);

@@ -2,15 +2,14 @@
 
 use maskscope_analysis::{Error, decide};
 use maskscope_client::{Fault, ServerInfo};
-use maskscope_serving::{
-    AssumeCompiles, Constraint, Decision, ServerKind, StrictLevel, Target, Version,
-};
+use maskscope_serving::{AssumeCompiles, Constraint, Decision, ServerKind, StrictLevel, Target, Version};
 use serde_json::{Value, json};
 
 /// Reads a case's `server`, with the live server's release if it names none. Refuses what vLLM would not start with.
 pub fn read(settings: &Value, server: &ServerInfo) -> Result<Target, Fault> {
     let mut target = Target::read(settings).map_err(|error| unusable(Error::Settings(error.to_string())))?;
-    if let Some(release) = release_of(server).filter(|_| target.server == ServerKind::Vllm && settings["vllm"].is_null())
+    if let Some(release) =
+        release_of(server).filter(|_| target.server == ServerKind::Vllm && settings["vllm"].is_null())
     {
         target.release = release;
     }

@@ -17,6 +17,19 @@ pub enum Layer {
     Parser,
 }
 
+impl Layer {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Request => "request",
+            Self::Template => "chat template",
+            Self::Model => "prompt or model",
+            Self::Grammar => "grammar",
+            Self::Schema => "schema",
+            Self::Parser => "tool parser",
+        }
+    }
+}
+
 /// What else is known about the output that showed a symptom. The default is that nothing is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]

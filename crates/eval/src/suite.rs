@@ -55,7 +55,8 @@ impl Suite {
             if request[prompt][0].is_null() && !request[prompt].is_string() {
                 return Err(at_line(format!("the request has no `{prompt}`")));
             }
-            let read = |label| Expectation::read(label, &settings::outline(&request, &Target::default().on(route)).tools);
+            let read =
+                |label| Expectation::read(label, &settings::outline(&request, &Target::default().on(route)).tools);
             let expectation = label.as_ref().map(read).transpose().map_err(at_line)?;
             let named = id.is_some();
             let id = id.unwrap_or_else(|| hash_of(&request));

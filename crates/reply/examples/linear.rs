@@ -38,12 +38,15 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
     for parser in Target::default().tool_parsers() {
         let target = Target::read(&json!({"tool_call_parser": parser.name}))?;
         let handler = Handler::new(&request, &target, vocabulary.clone());
-        let (Ok(handler), true) = (handler, only.is_empty() || only.iter().any(|name| name == parser.name)) else { continue };
+        let (Ok(handler), true) = (handler, only.is_empty() || only.iter().any(|name| name == parser.name)) else {
+            continue;
+        };
         let decision = target.decide(&request, &mut AssumeCompiles);
         let call = |size: usize| {
             let arguments = json!({"text": WORDS.concat().repeat(size / WORDS.concat().len())});
             let listed = CALLS.iter().find(|(name, _)| *name == parser.name);
-            let of_family = || parser.family().map(|_| decision.write_calls(&[("save", &decision.write_arguments(&arguments))]));
+            let of_family =
+                || parser.family().map(|_| decision.write_calls(&[("save", &decision.write_arguments(&arguments))]));
             let listed = listed.map(|(_, call)| call.replace('$', &arguments["text"].to_string()));
             listed.or_else(|| handler.write_call("save", &arguments)).or_else(of_family)
         };

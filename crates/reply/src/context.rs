@@ -50,7 +50,10 @@ pub(crate) struct Context {
 
 impl Context {
     pub(crate) fn new(request: &Value, target: &Target, decision: &Decision, vocabulary: Arc<Vocabulary>) -> Self {
-        let tool = |tool: &serving::Tool| Tool { name: tool.name.clone(), parameters: tool.parameters.clone().unwrap_or_default() };
+        let tool = |tool: &serving::Tool| Tool {
+            name: tool.name.clone(),
+            parameters: tool.parameters.clone().unwrap_or_default(),
+        };
         let choice = match decision.tool_choice {
             ToolChoice::None => Choice::None,
             ToolChoice::Auto => Choice::Auto,
@@ -68,7 +71,8 @@ impl Context {
             request: request.clone(),
             tools: decision.tools.iter().map(tool).collect(),
             choice,
-            keeps_one_call: request.pointer(target.route.single_call_pointer()) == Some(&Value::Bool(target.route == Route::Messages)),
+            keeps_one_call: request.pointer(target.route.single_call_pointer())
+                == Some(&Value::Bool(target.route == Route::Messages)),
             forces_json: target.parses_forced_calls_as_json(),
             has_reasoning_parser: target.reasoning_parser().is_some(),
             prompt,

@@ -30,7 +30,12 @@ impl<'a> Delivery<'a> {
     }
 
     /// Fills `deltas`, and returns them joined. `token_ends` is for the output's own tokens.
-    pub(crate) fn stream(&mut self, pipeline: &mut dyn Pipeline, token_ends: &[usize], deltas: &mut Vec<Delta>) -> Outcome<Message> {
+    pub(crate) fn stream(
+        &mut self,
+        pipeline: &mut dyn Pipeline,
+        token_ends: &[usize],
+        deltas: &mut Vec<Delta>,
+    ) -> Outcome<Message> {
         let (mut text, mut joined, mut calls) = (Text::default(), Message::default(), BTreeMap::new());
         for (chunk, number) in self.input.chunks.iter().zip(1..) {
             text.push_slice(&self.input.text, chunk.text.clone());
@@ -39,8 +44,12 @@ impl<'a> Delivery<'a> {
             let message = pipeline.step(step, number == self.input.chunks.len(), &mut self.log)?;
             let message = self.allowed(message)?;
 
-            let (start, reached) = (deltas.last().map_or(0, |delta| delta.tokens.end), tokens.last().map_or(0, |it| it.span.end));
-            deltas.push(delta(&message, start..start + token_ends[start..].iter().take_while(|&&end| end <= reached).count()));
+            let (start, reached) =
+                (deltas.last().map_or(0, |delta| delta.tokens.end), tokens.last().map_or(0, |it| it.span.end));
+            deltas.push(delta(
+                &message,
+                start..start + token_ends[start..].iter().take_while(|&&end| end <= reached).count(),
+            ));
             joined.reasoning.push(&message.reasoning);
             joined.content.push(&message.content);
             for piece in &message.calls {
@@ -90,7 +99,11 @@ impl<'a> Delivery<'a> {
 }
 
 fn delta(message: &Message, tokens: Range<usize>) -> Delta {
-    let call = |call: &Call| CallDelta { index: call.index, name: call.name.to_string(), arguments: call.arguments.to_string() };
+    let call = |call: &Call| CallDelta {
+        index: call.index,
+        name: call.name.to_string(),
+        arguments: call.arguments.to_string(),
+    };
     let (reasoning, content) = (message.reasoning.to_option(), message.content.to_option());
     Delta { tokens, reasoning, content, calls: message.calls.iter().map(call).collect() }
 }

@@ -78,7 +78,12 @@ impl Handler {
     }
 
     /// As [`Handler::new`], for a caller that has the target's decision on this request.
-    pub fn decided(request: &Value, target: &Target, decision: &Decision, vocabulary: Arc<Vocabulary>) -> Result<Self, Error> {
+    pub fn decided(
+        request: &Value,
+        target: &Target,
+        decision: &Decision,
+        vocabulary: Arc<Vocabulary>,
+    ) -> Result<Self, Error> {
         let parsers = Parsers::of(target)?;
         let cx = Context::new(request, target, decision, vocabulary);
         let habits = parsers.pipeline(&cx)?.habits();
@@ -86,7 +91,8 @@ impl Handler {
         markers.sort_unstable();
         markers.dedup();
         let missing = habits.iter().flat_map(|habits| habits.needs).find(|marker| !cx.has_token(marker));
-        let missing = missing.map(|marker| format!("The parser needs the token `{marker}`, which this tokenizer lacks."));
+        let missing =
+            missing.map(|marker| format!("The parser needs the token `{marker}`, which this tokenizer lacks."));
         // Whether a grammar compiles is no question for the parsers.
         let refusal = decision.refusal().filter(|_| decision.built().is_err()).map(|reason| reason.text.clone());
         Ok(Self {
@@ -164,7 +170,8 @@ impl Handler {
 /// The server's stop tokens, or else the tokenizer's, and then the request's.
 fn stop_tokens(cx: &Context, of_server: Option<&[u32]>) -> Vec<TokenId> {
     let fits = |ids: &&[u32]| !ids.is_empty() && ids.iter().all(|&id| (id as usize) < cx.vocabulary_size);
-    let of_server = of_server.filter(|ids| fits(ids) && !cx.is_bytes).map(|ids| ids.iter().copied().map(TokenId).collect());
+    let of_server =
+        of_server.filter(|ids| fits(ids) && !cx.is_bytes).map(|ids| ids.iter().copied().map(TokenId).collect());
     let mut tokens = of_server.unwrap_or_else(|| cx.vocabulary.stop_tokens().to_vec());
     let of_request = cx.request["stop_token_ids"].as_array().into_iter().flatten();
     tokens.extend(of_request.filter_map(|id| Some(TokenId(id.as_u64()?.try_into().ok()?))));
@@ -175,7 +182,10 @@ fn assumed(cx: &Context, target: &Target) -> Vec<String> {
     let (modelled, release, route) = (Version::DEFAULT, target.release, target.route.path());
     let sentences = [
         (release != modelled, format!("vLLM {modelled}'s parsers are assumed. Those of {release} may differ.")),
-        (target.route != Route::Chat, format!("This is the chat route's reply. That of {route} is assumed to hold the same.")),
+        (
+            target.route != Route::Chat,
+            format!("This is the chat route's reply. That of {route} is assumed to hold the same."),
+        ),
         (cx.is_bytes, "Without the model's tokenizer, each marker is taken to be one ordinary token.".to_owned()),
     ];
     sentences.into_iter().filter_map(|(holds, sentence)| holds.then_some(sentence)).collect()

@@ -18,7 +18,10 @@ impl Parsers {
             return Err(Error::Server(target.server.to_string()));
         }
         let (flags, tools, reasoning) = (&target.flags, target.tool_parser(), target.reasoning_parser());
-        let tools_name = flags.tool_call_parser.as_deref().filter(|it| !it.is_empty() && flags.enable_auto_tool_choice != Some(false));
+        let tools_name = flags
+            .tool_call_parser
+            .as_deref()
+            .filter(|it| !it.is_empty() && flags.enable_auto_tool_choice != Some(false));
         match (tools_name, flags.reasoning_parser_name()) {
             (Some(name), _) if tools.is_none() => Err(Error::ToolParser(name.to_owned())),
             (_, Some(name)) if reasoning.is_none() => Err(Error::ReasoningParser(name.to_owned())),

@@ -123,7 +123,10 @@ impl Pipeline for Relay<'_> {
             Some(parser) => parser.whole(text, log)?,
             None => Message::content(text.clone()),
         };
-        if content.is_empty() && !reasoning.is_empty() && text.source_of(python::rstrip(text)).end <= reasoning.source(..).end {
+        if content.is_empty()
+            && !reasoning.is_empty()
+            && text.source_of(python::rstrip(text)).end <= reasoning.source(..).end
+        {
             log.strike(Rule::ReasoningNeverEnds, reasoning.source(..));
         }
         Ok(Message { reasoning, ..self.read_calls(content, log)? })

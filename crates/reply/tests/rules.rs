@@ -46,7 +46,10 @@ fn every_byte_of_a_sound_call_has_its_fate() {
         let kept = reply.fates.iter().filter(|stretch| stretch.fate != Fate::Markup);
         let kept: Vec<_> = kept.map(|stretch| (stretch.fate, &parsed.text[stretch.span.clone()])).collect();
         let arguments = [(Fate::Argument, "text"), (Fate::Argument, "a\"b")];
-        assert_eq!(kept, [&[(Fate::Reasoning, "Hm."), (Fate::Content, "On it."), (Fate::Name, "note")], &arguments[..]].concat());
+        assert_eq!(
+            kept,
+            [&[(Fate::Reasoning, "Hm."), (Fate::Content, "On it."), (Fate::Name, "note")], &arguments[..]].concat()
+        );
         let escape = reply.links.iter().find(|link| &parsed.text[link.span.clone()] == "\"").unwrap();
         assert_eq!((escape.part, &reply.calls[0].arguments[escape.text.clone()]), (Part::Arguments(0), "\\\""));
     }
@@ -62,9 +65,19 @@ fn each_fault_is_named_at_its_place() {
         ("qwen3_coder", qwen("days", "7"), "type-lost", "7"),
         ("qwen3_coder", qwen("code", "007"), "value-retyped", "007"),
         ("qwen3_coder", qwen("text", "a</parameter>b"), "closer-in-value", "</parameter>b\n</parameter>"),
-        ("qwen3_coder", qwen("text", "a</function>b"), "closer-in-value", "<parameter=text>\na</function>b\n</parameter>"),
+        (
+            "qwen3_coder",
+            qwen("text", "a</function>b"),
+            "closer-in-value",
+            "<parameter=text>\na</function>b\n</parameter>",
+        ),
         ("qwen3_coder", qwen("count", "1") + " Done.", "text-dropped", "Done."),
-        ("qwen3_coder", "<tool_call>{\"name\": \"note\"}</tool_call>".into(), "call-dropped", "<tool_call>{\"name\": \"note\"}"),
+        (
+            "qwen3_coder",
+            "<tool_call>{\"name\": \"note\"}</tool_call>".into(),
+            "call-dropped",
+            "<tool_call>{\"name\": \"note\"}",
+        ),
         ("qwen3_coder", "<think>Hm.</think>Hi".into(), "reasoning-as-text", "<think>Hm.</think>"),
         ("glm47", "<tool_call>nope</tool_call>".into(), "unknown-tool-dropped", "<tool_call>nope"),
         ("gemma4", "<|tool_call>call:note{options:{fan:3}}<tool_call|>".into(), "type-lost", "{fan:3}"),
@@ -85,7 +98,10 @@ fn a_stream_that_cannot_take_back_what_it_sent_is_the_parsers_fault() {
     assert_eq!(parsed.streamed.calls[0].arguments, r#"{"count": "2", "text": "a"#);
     let harmful: Vec<_> = parsed.strikes().into_iter().filter(|(strike, _)| strike.harm == Harm::Call).collect();
     assert!(!harmful.is_empty());
-    assert!(harmful.iter().all(|(strike, mode)| (strike.blame, *mode) == (Blame::Parser, Mode::Streamed)), "{harmful:?}");
+    assert!(
+        harmful.iter().all(|(strike, mode)| (strike.blame, *mode) == (Blame::Parser, Mode::Streamed)),
+        "{harmful:?}"
+    );
 }
 
 #[test]
@@ -99,7 +115,9 @@ fn a_cut_call_is_the_limits_fault() {
 
 #[test]
 fn the_prompt_can_close_reasoning() {
-    let content = |server| handler(&json!({}), server).unwrap().parse(&bytes("Hi")).map(|it| (it.whole.content, it.streamed.content));
+    let content = |server| {
+        handler(&json!({}), server).unwrap().parse(&bytes("Hi")).map(|it| (it.whole.content, it.streamed.content))
+    };
     assert_eq!(content(json!({"reasoning_parser": "qwen3"})), Ok((None, None)));
     let closed = json!({"reasoning_parser": "qwen3", "reasoning_in_prompt": "closed"});
     assert_eq!(content(closed), Ok((Some("Hi".into()), Some("Hi".into()))));
@@ -124,7 +142,10 @@ fn deep_nesting_gives_a_reply_or_an_error() {
 #[test]
 fn what_is_not_modelled_says_so_by_name() {
     let refusal = |server| handler(&request(), server).unwrap_err().to_string();
-    assert_eq!(refusal(json!({"tool_call_parser": "cohere_command4"})), "the tool-call parser `cohere_command4` is not modelled");
+    assert_eq!(
+        refusal(json!({"tool_call_parser": "cohere_command4"})),
+        "the tool-call parser `cohere_command4` is not modelled"
+    );
     assert_eq!(refusal(json!({"sglang": "1.0", "tool_call_parser": "qwen"})), "the parsers of SGLang are not modelled");
     let older = handler(&request(), json!({"vllm": "0.28", "tool_call_parser": "hermes"})).unwrap();
     assert!(older.parse(&bytes("Hi")).unwrap().assumed[0].starts_with("vLLM 0.35's parsers are assumed"));

@@ -100,7 +100,8 @@ fn whatever_a_reason_expects_or_advises_the_mask_allows() {
             let sample = session.sample(&[], seed).unwrap().token_ids();
             for (step, byte) in (0..sample.len()).zip(b" \n\n".iter().cycle()) {
                 let why = session.why(&sample[..step], TokenId((*byte).into())).unwrap();
-                let advised = why.message.split_once(" must be written as ").and_then(|(_, rest)| rest.strip_suffix('.'));
+                let advised =
+                    why.message.split_once(" must be written as ").and_then(|(_, rest)| rest.strip_suffix('.'));
                 advice += usize::from(advised.is_some());
                 // Only phrases that are plain text between backticks say what to write.
                 let expected = why.expected.iter().map(String::as_str).filter(|phrase| !phrase.contains(['\\', '…']));

@@ -17,7 +17,8 @@ pub(super) fn is_trace(line: &Value) -> bool {
 }
 
 pub(super) fn read(line: &Value) -> Vec<Entry> {
-    let exported = items(&line["resourceSpans"]).flat_map(|it| items(&it["scopeSpans"])).flat_map(|it| items(&it["spans"]));
+    let exported =
+        items(&line["resourceSpans"]).flat_map(|it| items(&it["scopeSpans"])).flat_map(|it| items(&it["spans"]));
     let mut entries = Vec::new();
     for span in exported.chain(line.get("attributes").map(|_| line)) {
         // The messages may be on an event of the span instead.
@@ -91,7 +92,8 @@ fn function(definition: &Value) -> Option<Value> {
 
 /// The attributes that we read, from a plain object or from OTLP's list of keys and typed values.
 fn attributes(attributes: &Value) -> Vec<(String, Value)> {
-    let is_wanted = |key: &str| [OUTPUT, TOOLS, OPERATION, "gen_ai.response.finish_reasons", "error.type"].contains(&key);
+    let is_wanted =
+        |key: &str| [OUTPUT, TOOLS, OPERATION, "gen_ai.response.finish_reasons", "error.type"].contains(&key);
     let plain = attributes.as_object().into_iter().flatten().filter(|(key, _)| is_wanted(key));
     let typed = items(attributes).filter(|pair| pair["key"].as_str().is_some_and(is_wanted));
     plain.map(|(key, value)| (key.clone(), value.clone())).chain(typed.filter_map(key_value)).collect()

@@ -27,7 +27,10 @@ fn check_each(seed: u64, line: impl Fn(&Plant) -> Value) {
 #[test]
 fn pairs_whole_wrapped_or_streamed() {
     check_each(1, Plant::pair);
-    check_each(2, |it| json!({"request": {"body": request().to_string()}, "response": {"status": 200, "body": it.response()}}));
+    check_each(
+        2,
+        |it| json!({"request": {"body": request().to_string()}, "response": {"status": 200, "body": it.response()}}),
+    );
     check_each(3, |it| {
         let event = it.response().to_string().replace("\"message\"", "\"delta\"");
         json!({"request": request(), "response": format!("data: {event}\n\ndata: [DONE]\n\n")})
@@ -66,7 +69,9 @@ fn litellm_payloads() {
 
 fn span_attributes(plant: &Plant) -> [(&'static str, Value); 3] {
     let part = match plant.call {
-        Some((name, text)) => json!({"type": "tool_call", "name": name, "arguments": text.parse().unwrap_or(json!(text))}),
+        Some((name, text)) => {
+            json!({"type": "tool_call", "name": name, "arguments": text.parse().unwrap_or(json!(text))})
+        }
         None => json!({"type": "text", "content": plant.content}),
     };
     let reason = plant.finish_reason.replace("tool_calls", "tool_call");
@@ -93,7 +98,10 @@ fn any_value(value: &Value) -> Value {
 #[test]
 fn spans_flat_or_exported() {
     let as_text = |value: Value| if value.is_string() { value } else { value.to_string().into() };
-    check_each(8, |plant| json!({"attributes": Value::from_iter(span_attributes(plant).map(|(key, it)| (key, as_text(it))))}));
+    check_each(
+        8,
+        |plant| json!({"attributes": Value::from_iter(span_attributes(plant).map(|(key, it)| (key, as_text(it))))}),
+    );
     check_each(9, |plant| {
         let attributes = span_attributes(plant).map(|(key, value)| json!({"key": key, "value": any_value(&value)}));
         let mut agent = attributes.clone();
@@ -123,7 +131,8 @@ fn results_of_an_evaluation() {
     let plants = traffic(11);
     let record = |plant: &Plant| {
         let mut record = json!(Record::default());
-        record["calls"] = plant.call.iter().map(|(name, arguments)| json!({"name": name, "arguments": arguments})).collect();
+        record["calls"] =
+            plant.call.iter().map(|(name, arguments)| json!({"name": name, "arguments": arguments})).collect();
         (record["content"], record["finish_reason"]) = (json!(plant.content), json!(plant.finish_reason));
         record["request"] = json!({"tools": request()["tools"]});
         record

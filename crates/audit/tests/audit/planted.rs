@@ -19,7 +19,12 @@ pub(crate) const fn call(class: Class, cause: &'static str, name: &'static str, 
     Plant { class, cause, call: Some((name, arguments)), content: "", finish_reason: "tool_calls" }
 }
 
-pub(crate) const fn text(class: Class, cause: &'static str, content: &'static str, finish_reason: &'static str) -> Plant {
+pub(crate) const fn text(
+    class: Class,
+    cause: &'static str,
+    content: &'static str,
+    finish_reason: &'static str,
+) -> Plant {
     Plant { class, cause, call: None, content, finish_reason }
 }
 
@@ -61,7 +66,8 @@ pub(crate) fn request() -> Value {
 
 impl Plant {
     pub(crate) fn response(&self) -> Value {
-        let call = |(name, arguments)| json!([{"type": "function", "function": {"name": name, "arguments": arguments}}]);
+        let call =
+            |(name, arguments)| json!([{"type": "function", "function": {"name": name, "arguments": arguments}}]);
         let message = json!({"role": "assistant", "content": self.content, "tool_calls": self.call.map(call)});
         json!({"object": "chat.completion", "choices": [{"index": 0, "message": message, "finish_reason": self.finish_reason}]})
     }

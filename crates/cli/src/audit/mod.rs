@@ -81,7 +81,9 @@ pub(crate) fn run(args: &Args) -> Result<Status> {
     let out = &mut terminal::stdout();
     match args.json {
         true => terminal::json_line(out, &report)?,
-        false => readable::write(out, &report, !(args.max.is_empty() && args.min.is_empty()), args.examples.as_deref())?,
+        false => {
+            readable::write(out, &report, !(args.max.is_empty() && args.min.is_empty()), args.examples.as_deref())?
+        }
     }
     if let Some(path) = &args.prometheus {
         files::replace(path, report.to_prometheus().as_bytes())?;

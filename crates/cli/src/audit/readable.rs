@@ -51,7 +51,11 @@ fn write_groups(out: &mut impl Write, groups: &[Group], is_change: bool) -> io::
     let mut number = 1;
     for class in groups.chunk_by(|a, b| a.class == b.class) {
         let is_freed = is_change && class[0].class == Class::Sound;
-        writeln!(out, "\n{BOLD}{}{BOLD:#}", if is_freed { "Sound, and no longer blocked" } else { class[0].class.label() })?;
+        writeln!(
+            out,
+            "\n{BOLD}{}{BOLD:#}",
+            if is_freed { "Sound, and no longer blocked" } else { class[0].class.label() }
+        )?;
         for (number, Group { tool, cause, count, examples, .. }) in (number..).zip(class).take(SHOWN) {
             let (tool, cause) = (escape(tool.as_deref().unwrap_or("no tool")), cause.as_deref().unwrap_or_default());
             let lines = lines(examples.iter().map(|example| &example.line));

@@ -84,7 +84,8 @@ impl Baseline {
     pub(super) fn record(&mut self, scope: Scope, decision: &Decision, findings: &[Finding]) {
         let Some(mut renewed) = self.renewed.take() else { return };
         let tools = decision.tools.iter().map(|tool| Some(&*tool.name)).chain([None]);
-        let first_seen: HashSet<_> = tools.map(|tool| self.owner(scope, tool)).filter(|it| renewed.insert(it.clone())).collect();
+        let first_seen: HashSet<_> =
+            tools.map(|tool| self.owner(scope, tool)).filter(|it| renewed.insert(it.clone())).collect();
         self.accepted.retain(|entry| !first_seen.contains(&entry.owner));
         for finding in findings.iter().filter(|finding| finding.severity != Severity::Note) {
             self.accepted.insert(self.entry(scope, finding));

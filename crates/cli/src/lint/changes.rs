@@ -61,7 +61,8 @@ impl Changes {
             }
             tally.introduced.print(out, &format!("{BAD}Harm introduced{BAD:#}"), all)?;
             tally.removed.print(out, &format!("{GOOD}Harm removed{GOOD:#}"), all)?;
-            let [introduced, removed, unchanged] = [&tally.introduced, &tally.removed, &tally.unchanged].map(Folds::total);
+            let [introduced, removed, unchanged] =
+                [&tally.introduced, &tally.removed, &tally.unchanged].map(Folds::total);
             let requests = counted(tally.requests, "request");
             writeln!(out, "In {requests}: harm introduced {introduced}, removed {removed}, unchanged {unchanged}.")?;
         }

@@ -60,7 +60,7 @@ pub(super) fn apply(run: &mut Run, source: &CaseArgs, mut input: Input, targets:
 fn search(run: &Run, name: &str, mut drafts: Vec<Draft>) -> Vec<Fix> {
     let (mut applied, mut tried, mut most) = (Vec::new(), Vec::new(), usize::MAX);
     for _ in 0..MAX_ATTEMPTS {
-        let batch = without_clashes(wanted(run, name, &drafts).filter(|fix| !tried.contains(fix)), most);
+        let batch = without_clashes(wanted(run, name, &drafts).into_iter().filter(|fix| !tried.contains(fix)), most);
         if batch.is_empty() {
             return applied;
         }
@@ -84,20 +84,23 @@ fn search(run: &Run, name: &str, mut drafts: Vec<Draft>) -> Vec<Fix> {
 
 impl Draft<'_> {
     fn after(&self, fixes: &[Fix]) -> Result<Self, FixError> {
-        let fixed = LLGUIDANCE.with(|engine| lint::apply(&self.document, fixes, &self.lint, &self.tokenizer, Some(engine)))?;
+        let fixed =
+            LLGUIDANCE.with(|engine| lint::apply(&self.document, fixes, &self.lint, &self.tokenizer, Some(engine)))?;
         Ok(Self { target: self.target, tokenizer: self.tokenizer.clone(), document: fixed.document, lint: fixed.lint })
     }
 }
 
 /// The first permitted fix of each error and warning that is neither allowed nor accepted.
-fn wanted(run: &Run, name: &str, drafts: &[Draft]) -> impl Iterator<Item = Fix> {
+fn wanted(run: &Run, name: &str, drafts: &[Draft]) -> Vec<Fix> {
     let is_permitted = |fix: &Fix| fix.is_safe() || (run.args.change_meaning && fix.settings.is_empty());
     let open = drafts.iter().flat_map(move |draft| {
         let scope = baseline::Scope { file: name, target: draft.target.name.as_deref() };
         let regraded = draft.lint.findings.iter().filter_map(|finding| run.policy.regraded(finding.clone()));
         regraded.filter(move |finding| !run.baseline.as_ref().is_some_and(|it| it.accepts(scope, finding)))
     });
-    open.filter(|it| it.severity != Severity::Note).filter_map(move |it| it.fixes.into_iter().find(is_permitted))
+    open.filter(|it| it.severity != Severity::Note)
+        .filter_map(move |it| it.fixes.into_iter().find(is_permitted))
+        .collect()
 }
 
 /// At most `most` fixes, leaving for later any that touches an object that another does.
@@ -115,5 +118,7 @@ fn without_clashes(fixes: impl Iterator<Item = Fix>, most: usize) -> Vec<Fix> {
 
 fn scopes(fix: &Fix) -> impl Iterator<Item = &str> {
     let edits = fix.edits.iter();
-    edits.map(|(Edit::Set { pointer: at, .. } | Edit::Insert { pointer: at, .. } | Edit::Remove { pointer: at })| pointer::parent(at))
+    edits.map(|(Edit::Set { pointer: at, .. } | Edit::Insert { pointer: at, .. } | Edit::Remove { pointer: at })| {
+        pointer::parent(at)
+    })
 }

@@ -47,6 +47,7 @@ async fn list(server: &str) -> Result<(String, Vec<Value>)> {
 async fn connect(server: &str) -> Result<RunningService<RoleClient, ()>> {
     if server.starts_with("http://") || server.starts_with("https://") {
         // It fails only if there is one already.
+        #[expect(deprecated, reason = "the other provider needs CMake to install the command")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let mut config = StreamableHttpClientTransportConfig::with_uri(server);
         config.auth_header = std::env::var(TOKEN_VARIABLE).ok().filter(|token| !token.is_empty());

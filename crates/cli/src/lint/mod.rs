@@ -16,8 +16,8 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use maskscope_analysis::lint::{self, Change, Code, Finding, Lint, Matrix, Severity};
 use maskscope_analysis::Backend;
+use maskscope_analysis::lint::{self, Change, Code, Finding, Lint, Matrix, Severity};
 use maskscope_case::{Document, override_settings};
 use serde::Serialize;
 
@@ -234,10 +234,15 @@ impl Run<'_> {
         let mut session = input::session(case, &tokenizer)?;
         let mut lint = session.lint(&case.outputs);
         // Before any finding is dropped, since one can stand in for others.
-        let mut since = self.args.since.before(&settings)?.map(|before| {
-            let old = input::session_with(&case.request, &before.to_value(), &tokenizer);
-            old.map(|mut old| lint::compare(&old.lint(&case.outputs), &lint)).context("with --since")
-        }).transpose()?;
+        let mut since = self
+            .args
+            .since
+            .before(&settings)?
+            .map(|before| {
+                let old = input::session_with(&case.request, &before.to_value(), &tokenizer);
+                old.map(|mut old| lint::compare(&old.lint(&case.outputs), &lint)).context("with --since")
+            })
+            .transpose()?;
 
         self.policy.regrade(&mut lint.findings);
         let scope = baseline::Scope { file: name, target: target.name.as_deref() };
@@ -248,11 +253,14 @@ impl Run<'_> {
         }
         if let Some(change) = &mut since {
             for findings in [&mut change.introduced, &mut change.removed, &mut change.unchanged] {
- self.policy.regrade(findings);
-}
+                self.policy.regrade(findings);
+            }
             change.introduced.retain(|finding| !self.baseline.as_ref().is_some_and(|it| it.accepts(scope, finding)));
         }
-        let matrix = || LLGUIDANCE.with(|engine| lint::versions(&case.request, session.target(), &case.outputs, &tokenizer, Some(engine)));
+        let matrix = || {
+            LLGUIDANCE
+                .with(|engine| lint::versions(&case.request, session.target(), &case.outputs, &tokenizer, Some(engine)))
+        };
         Ok(Report {
             file: name.to_owned(),
             line: document.position(0).line,

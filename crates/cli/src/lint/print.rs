@@ -71,7 +71,12 @@ impl<'a> Printer<'a> {
         self.failure(&input.name, line, &error.to_string())
     }
 
-    pub(super) fn unusable_case(&mut self, input: &Input, document: &Document, error: &anyhow::Error) -> io::Result<()> {
+    pub(super) fn unusable_case(
+        &mut self,
+        input: &Input,
+        document: &Document,
+        error: &anyhow::Error,
+    ) -> io::Result<()> {
         let (line, message) = (document.position(0).line, format!("{error:#}"));
         let at = if input.cases.len() > 1 { format!(":{line}") } else { String::new() };
         terminal::error(format!("{}{at}: {message}", input.name));
@@ -81,7 +86,8 @@ impl<'a> Printer<'a> {
     /// A case that cannot be linted still gets its line, so that lines and cases stay in step.
     fn failure(&mut self, file: &str, line: usize, message: &str) -> io::Result<()> {
         if self.args.json {
-            let failure = json!({"file": file, "line": line, "backend": null, "error": {"message": message}, "findings": []});
+            let failure =
+                json!({"file": file, "line": line, "backend": null, "error": {"message": message}, "findings": []});
             terminal::json_line(&mut self.out, &failure)?;
         } else if self.args.github {
             github::print_failure(&mut self.out, file, line, message)?;

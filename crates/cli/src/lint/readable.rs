@@ -3,13 +3,13 @@
 use std::io::{self, Write};
 
 use annotate_snippets::Level;
-use anstyle::{AnsiColor, Style};
+use anstyle::AnsiColor;
 use maskscope_analysis::lint::{self, Finding, Fix, Severity};
 use maskscope_case::Document;
 
 use super::{Args, Report, matrix};
 use crate::excerpt::{self, Excerpt};
-use crate::terminal::{BOLD, DIM, GOOD, escape, escape_lines};
+use crate::terminal::{BOLD, DIM, WARNING, escape, escape_lines};
 
 /// How many more findings of a kind get a line, after the one that is shown in full.
 const LISTED: usize = 3;
@@ -52,7 +52,9 @@ fn print_folded(out: &mut impl Write, name: &str, document: &Document, group: &[
     let (code, extent) = (&first.code, lint::extent(group));
     match (first.severity, rest) {
         (Severity::Note, []) => return writeln!(out, "{BOLD}note[{code}]{BOLD:#}: {}", escape(&first.message)),
-        (Severity::Note, _) => return writeln!(out, "{BOLD}note[{code}]{BOLD:#}: {} {DIM}({extent}){DIM:#}", first.rule),
+        (Severity::Note, _) => {
+            return writeln!(out, "{BOLD}note[{code}]{BOLD:#}: {} {DIM}({extent}){DIM:#}", first.rule);
+        }
         (_, []) => print_finding(out, name, document, first)?,
         _ => {
             print_finding(out, name, document, first)?;

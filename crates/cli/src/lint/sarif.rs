@@ -63,10 +63,12 @@ fn rule(code: Code) -> Value {
 fn result(document: &Document, report: &Report, finding: &Finding) -> Value {
     let span = document.locate(&finding.pointer).whole();
     let (start, end) = (document.position(span.start), document.position(span.end));
-    let region = json!({"startLine": start.line, "startColumn": start.column, "endLine": end.line, "endColumn": end.column});
+    let region =
+        json!({"startLine": start.line, "startColumn": start.column, "endLine": end.line, "endColumn": end.column});
     let mut location = location(&report.file, region);
     if let Some(tool) = &finding.tool {
-        location["logicalLocations"] = json!([{"name": tool, "fullyQualifiedName": format!("{tool}{}", finding.place)}]);
+        location["logicalLocations"] =
+            json!([{"name": tool, "fullyQualifiedName": format!("{tool}{}", finding.place)}]);
     }
     let target = report.target.as_ref().map(|name| format!("For {name}: ")).unwrap_or_default();
     let identity = json!([report.target, finding.tool, finding.place, finding.code]).to_string();

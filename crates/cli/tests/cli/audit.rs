@@ -70,7 +70,8 @@ fn the_status_follows_the_thresholds() {
     let sandbox = Sandbox::with_case(&json!({}));
     sandbox.write("calls.jsonl", log(1));
     sandbox.write("empty.jsonl", "");
-    let gate = |bound| audit(&sandbox, &["calls.jsonl", "--max", bound, "--max", "unread_lines=10%", "--prometheus", "m"]);
+    let gate =
+        |bound| audit(&sandbox, &["calls.jsonl", "--max", bound, "--max", "unread_lines=10%", "--prometheus", "m"]);
     let metrics = || fs::read_to_string(sandbox.0.join("m")).unwrap();
     assert_eq!(gate("valid_but_blocked=12%").status, 0);
     assert!(metrics().contains("maskscope_audit_passed{server=\"vLLM 0.35\",parser=\"hermes\"} 1\n"));

@@ -38,7 +38,10 @@ fn the_example_incident_reads_as_the_manual_shows_it() {
     let sandbox = sandbox();
     sandbox.write("incident.json", include_str!("../../../../public/examples/incident.json"));
     let printed = sandbox.run(&["diagnose", "incident.json"]).stdout;
-    assert!(printed.contains("Checked") && include_str!("../../../../docs/diagnose.md").contains(&printed), "{printed}");
+    assert!(
+        printed.contains("Checked") && include_str!("../../../../docs/diagnose.md").contains(&printed),
+        "{printed}"
+    );
 }
 
 #[test]
@@ -50,6 +53,13 @@ fn only_a_template_that_is_named_here_is_opened() {
     let shown = sandbox.run(&["prompt", "case.json", "--chat-template", "tools.jinja"]).stdout;
     assert!(shown.contains("11  the tool get_weather") && shown.contains(r"Cold\u{1b}[2J?"), "{shown}");
 
-    let outcome = sandbox.run(&["prompt", "request.json", "-t", "bytes", "--serve", "vllm serve m/m --chat-template tools.jinja"]);
+    let outcome = sandbox.run(&[
+        "prompt",
+        "request.json",
+        "-t",
+        "bytes",
+        "--serve",
+        "vllm serve m/m --chat-template tools.jinja",
+    ]);
     assert!(outcome.status == 2 && outcome.stdout.contains("give that file's text"), "{}", outcome.stdout);
 }

@@ -103,7 +103,10 @@ fn sarif_has_each_finding_at_its_place_and_each_failure() {
     let result = &run["results"][0];
     assert_eq!([&result["ruleId"], &result["level"]], ["length-beside-pattern", "warning"]);
     let region = json!({"startLine": 12, "startColumn": 13, "endLine": 12, "endColumn": 27});
-    assert_eq!(result["locations"][0]["physicalLocation"], json!({"artifactLocation": {"uri": "tools/a%20b.json"}, "region": region}));
+    assert_eq!(
+        result["locations"][0]["physicalLocation"],
+        json!({"artifactLocation": {"uri": "tools/a%20b.json"}, "region": region})
+    );
     let rules = run["tool"]["driver"]["rules"].as_array().unwrap();
     assert!(run["results"].as_array().unwrap().iter().all(|it| rules.iter().any(|rule| rule["id"] == it["ruleId"])));
 }
@@ -115,7 +118,8 @@ fn since_folds_what_changes_over_all_requests() {
     search["function"]["parameters"]["properties"]["words"] = json!({"type": "string"});
     search["function"]["parameters"]["required"] = json!(["words"]);
     sandbox.write("requests.jsonl", format!("{}\n", json!({"request": {"tools": [search]}})).repeat(30));
-    let run = |flags: &[&str]| sandbox.run(&[&["lint", "requests.jsonl", "--allow", "note"], &PINNED[..], flags].concat());
+    let run =
+        |flags: &[&str]| sandbox.run(&[&["lint", "requests.jsonl", "--allow", "note"], &PINNED[..], flags].concat());
     expect_test::expect![[""]].assert_eq(&run(&["--since", "tool_strict_level=auto"]).stdout);
     assert_eq!(run(&["--since", "tool_strict_level=auto", "--deny", "warning"]).status, 1);
     assert_eq!(run(&["--since", "vllm=0.35", "--deny", "warning"]).status, 0);

@@ -1,7 +1,7 @@
 //! The command, run as users run it.
 
-mod diagnose;
 mod audit;
+mod diagnose;
 mod drawing;
 mod hub;
 mod limits;

@@ -50,7 +50,11 @@ fn a_url_gives_every_page_of_tools_and_its_key_is_never_shown() {
     });
     let mut command = Sandbox::with_case(&Value::Null).command(&[&["lint", "--mcp", &url], &PINNED[..]].concat());
     let refused = Outcome::of(&mut command);
-    assert!(refused.status == 2 && refused.stderr.contains("403") && !refused.stderr.contains("hush"), "{}", refused.stderr);
+    assert!(
+        refused.status == 2 && refused.stderr.contains("403") && !refused.stderr.contains("hush"),
+        "{}",
+        refused.stderr
+    );
 
     let outcome = Outcome::of(command.env("MASKSCOPE_MCP_TOKEN", "open-sesame"));
     assert_eq!(warnings(&outcome), json!([["rake", "unsupported-keyword"], ["hoe", "unsupported-keyword"]]));
@@ -70,7 +74,8 @@ fn a_command_that_is_no_server_is_an_error() {
 #[ignore = "needs a server from npm, which scripts/test-mcp installs"]
 fn the_reference_filesystem_server_is_linted() {
     let sandbox = Sandbox::with_case(&Value::Null);
-    let program = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/mcp/node_modules/.bin/mcp-server-filesystem");
+    let program =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/mcp/node_modules/.bin/mcp-server-filesystem");
     let server = format!("'{}' .", program.display());
     let mut command = sandbox.command(&[&["lint", "--mcp", &server], &PINNED[..]].concat());
     let outcome = Outcome::of(command.env("PATH", std::env::var_os("PATH").unwrap()));

@@ -83,7 +83,8 @@ fn the_constrained_arm_lets_reasoning_end_before_the_grammar_binds() {
         });
         let server = json!({"tool_call_parser": "hermes", "reasoning_parser": parser}).as_object().cloned().unwrap();
         let line = request("Paris?", json!({"chat_template_kwargs": {switch: true}, "thinking_token_budget": 50}));
-        let mut evaluation = script.start(&[line], Settings { arm: ArmKind::Constrained, server, ..Settings::default() });
+        let mut evaluation =
+            script.start(&[line], Settings { arm: ArmKind::Constrained, server, ..Settings::default() });
         script.finish(&mut evaluation, 0);
         let sent = script.sent.take();
         let [first, second] = sent.iter().filter(|body| body["prompt"].is_array()).collect::<Vec<_>>()[..] else {

@@ -218,7 +218,8 @@ impl ReasoningParser for Thoughts<'_> {
             false => tokens.iter().rposition(|token| token.is(closer)).map(|at| at + 1),
         };
         let otherwise = || {
-            let turn = tokens.iter().rposition(|token| format.turns.iter().any(|turn| token.is(turn))).map_or(0, |at| at + 1);
+            let turn =
+                tokens.iter().rposition(|token| format.turns.iter().any(|turn| token.is(turn))).map_or(0, |at| at + 1);
             let mut ends = (turn..tokens.len()).filter(|&at| ends_reasoning(&tokens[at]));
             match format.has(Quirk::HandsOnAfterCloser) {
                 true => tokens.len(),

@@ -11,10 +11,12 @@ pub(super) fn call(format: &Format, name: &str, arguments: &Value) -> Option<Str
     let body: String = match format.syntax {
         Syntax::Gemma => gemma(arguments),
         Syntax::Tree => members.map(|(key, value)| tree(key, value)).collect(),
-        Syntax::Elements(_) => members.map(|(key, value)| format!("<parameter={key}>\n{}\n</parameter>\n", plain(value))).collect(),
-        Syntax::Attributes => {
-            members.map(|(key, value)| format!("<atem:parameter name=\"{key}\">{}</atem:parameter>\n", plain(value))).collect()
+        Syntax::Elements(_) => {
+            members.map(|(key, value)| format!("<parameter={key}>\n{}\n</parameter>\n", plain(value))).collect()
         }
+        Syntax::Attributes => members
+            .map(|(key, value)| format!("<atem:parameter name=\"{key}\">{}</atem:parameter>\n", plain(value)))
+            .collect(),
         _ => maskscope_serving::model_json(arguments),
     };
     let (head, tail) = format.example?.split_once("BODY")?;
@@ -30,7 +32,9 @@ fn gemma(value: &Value) -> String {
     match value {
         Value::String(text) => format!("{GEMMA_QUOTE}{text}{GEMMA_QUOTE}"),
         Value::Array(items) => format!("[{}]", join(items.iter().map(gemma).collect())),
-        Value::Object(members) => format!("{{{}}}", join(members.iter().map(|(key, it)| format!("{key}:{}", gemma(it))).collect())),
+        Value::Object(members) => {
+            format!("{{{}}}", join(members.iter().map(|(key, it)| format!("{key}:{}", gemma(it))).collect()))
+        }
         _ => value.to_string(),
     }
 }

@@ -60,11 +60,19 @@ fn check(cx: &Context, length: usize, markers: &[&str], Draft { message, finish_
         }
     }
     let thought = THOUGHT_ENDS.iter().find_map(|end| Some(message.content.find(end)? + end.len()));
-    let thought = thought.filter(|_| !cx.has_reasoning_parser).inspect(|&end| log.strike(Rule::ReasoningAsText, message.content.source(..end)));
-    for (text, from, as_call) in [(&message.reasoning, 0, Rule::CallInReasoning), (&message.content, thought.unwrap_or(0), Rule::CallAsText)] {
-        let found = markers.iter().filter_map(|marker| text[from..].find(marker).map(|at| from + at..from + at + marker.len()));
+    let thought = thought
+        .filter(|_| !cx.has_reasoning_parser)
+        .inspect(|&end| log.strike(Rule::ReasoningAsText, message.content.source(..end)));
+    for (text, from, as_call) in
+        [(&message.reasoning, 0, Rule::CallInReasoning), (&message.content, thought.unwrap_or(0), Rule::CallAsText)]
+    {
+        let found =
+            markers.iter().filter_map(|marker| text[from..].find(marker).map(|at| from + at..from + at + marker.len()));
         let Some(marker) = found.min_by_key(|marker| marker.start) else { continue };
-        if cx.calls_tools() && message.calls.is_empty() && cx.tools.iter().any(|tool| text[marker.end..].contains(&tool.name)) {
+        if cx.calls_tools()
+            && message.calls.is_empty()
+            && cx.tools.iter().any(|tool| text[marker.end..].contains(&tool.name))
+        {
             log.strike(as_call, text.source(marker.start..));
         } else if as_call == Rule::CallAsText && (cx.calls_tools() || cx.tools.is_empty()) {
             log.strike(Rule::MarkerInText, text.source(marker));
@@ -103,10 +111,13 @@ fn finish(length: usize, Draft { message, finish_reason, mut log }: Draft) -> Re
 
 /// What is wrong with a reply on its face is the model's doing only if nothing else explains it.
 fn pass_blame(strikes: &mut [Strike], is_cut_off: bool) {
-    let is_cause = |strike: &&Strike| strike.harm == Harm::Call && matches!(strike.blame, Blame::Parser | Blame::Request);
-    let causes: Vec<_> = strikes.iter().filter(is_cause).take(MAX_CAUSES).map(|cause| (cause.span.clone(), cause.blame)).collect();
+    let is_cause =
+        |strike: &&Strike| strike.harm == Harm::Call && matches!(strike.blame, Blame::Parser | Blame::Request);
+    let causes: Vec<_> =
+        strikes.iter().filter(is_cause).take(MAX_CAUSES).map(|cause| (cause.span.clone(), cause.blame)).collect();
     for strike in strikes.iter_mut().filter(|strike| strike.harm != Harm::None) {
-        let meets = |span: &Span| strike.rule == Rule::NoCall || span.start <= strike.span.end && strike.span.start <= span.end;
+        let meets =
+            |span: &Span| strike.rule == Rule::NoCall || span.start <= strike.span.end && strike.span.start <= span.end;
         strike.blame = match (strike.blame, causes.iter().find(|(span, _)| meets(span))) {
             (Blame::Model, _) if is_cut_off => Blame::Limit,
             _ if is_cut_off && strike.rule == Rule::ReasoningNeverEnds => Blame::Limit,

@@ -39,6 +39,18 @@ fn arguments(parser: &str, output: &str) -> Vec<Written> {
 }
 
 #[test]
+fn reads_each_familys_own_example() {
+    for (parser, output) in [
+        ("hermes", "<tool_call>\n{\"name\": \"run\", \"arguments\": {\"days\": 3}}\n</tool_call>"),
+        ("llama3_json", r#"{"name": "run", "parameters": {"days": 3}}"#),
+        ("qwen3_coder", "<tool_call>\n<function=run>\n<parameter=days>\n3\n</parameter>\n</function>\n</tool_call>"),
+        ("glm47", "<tool_call>run<arg_key>days</arg_key><arg_value>3</arg_value></tool_call>"),
+    ] {
+        assert_eq!(arguments(parser, output), [Written::Value(json!({"days": 3}))], "{parser}");
+    }
+}
+
+#[test]
 fn every_parser_reads_back_what_it_writes() {
     let tags = json!(["</parameter>", "</tool_call>", "<|call|>", "}"]);
     for value in

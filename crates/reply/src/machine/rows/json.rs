@@ -34,7 +34,7 @@ pub(super) static MISTRAL: Row = Row::new(|| {
         .on(&[Name], &[arguments], Body, &[])
         .on(&[Name], &["{"], Body, &[Keep])
         .on(&[Body], &[call], Name, &[CloseCall, OpenCall])
-.example("[TOOL_CALLS]NAME[ARGS]BODY")
+        .example("[TOOL_CALLS]NAME[ARGS]BODY")
 });
 
 pub(super) static PLAMO: Row = Row::new(|| {
@@ -89,7 +89,7 @@ pub(super) static INKLING: Row = Row::new(|| {
         .on(&[Body], &[message_end, end], Content, &[CloseCall])
         .on(&[Header], &[message_end, end], Content, &[Release])
         .with(&[Quirk::RunsPastStrings])
-.example(r#"<|content_invoke_tool_json|>{"name": "NAME", "args": BODY}<|end_message|>"#)
+        .example(r#"<|content_invoke_tool_json|>{"name": "NAME", "args": BODY}<|end_message|>"#)
 });
 
 pub(super) static LLAMA: Row = Row::new(|| {
@@ -102,6 +102,7 @@ pub(super) static LLAMA: Row = Row::new(|| {
 
 pub(super) static GRANITE: Row = Row::new(|| {
     let format = Format::new(Syntax::Envelope { keys: &["arguments"], streams: true }, &[]);
-    let format = Format { list: Some(List::Array), ..format }.example(r#"<|tool_call|>[{"name": "NAME", "arguments": BODY}]"#);
+    let format =
+        Format { list: Some(List::Array), ..format }.example(r#"<|tool_call|>[{"name": "NAME", "arguments": BODY}]"#);
     format.on(&[Content], &["<|tool_call|>", "<tool_call>"], Body, &[]).tokens(&["<|tool_call|>"])
 });

@@ -19,11 +19,16 @@ pub(super) static STEP_5: Row =
 pub(super) static NEMOTRON: Row = Row::new(|| qwen(THINK, TOOL_CALL).with(&[Quirk::PromotesReasoning]));
 pub(super) static GRANITE_THINKING: Row = Row::new(|| NEMOTRON.clone().with(&[Quirk::SkipsNewlines]));
 pub(super) static SEED: Row = Row::new(|| {
-    qwen(["<seed:think>", "</seed:think>"], ["<seed:tool_call>", "</seed:tool_call>"]).turns(&["<seed:bos>", "<seed:eos>"]).example("<seed:tool_call>\n<function=NAME>\nBODY</function>\n</seed:tool_call>")
+    qwen(["<seed:think>", "</seed:think>"], ["<seed:tool_call>", "</seed:tool_call>"])
+        .turns(&["<seed:bos>", "<seed:eos>"])
+        .example("<seed:tool_call>\n<function=NAME>\nBODY</function>\n</seed:tool_call>")
         .with(&[Quirk::KeepsSpaceAfterReasoning])
 });
-pub(super) static ZAYA: Row =
-    Row::new(|| qwen(THINK, ["<zyphra_tool_call>", "</zyphra_tool_call>"]).example("<zyphra_tool_call>\n<function=NAME>\nBODY</function>\n</zyphra_tool_call>").with(&[Quirk::KeepsSpaceAfterReasoning]));
+pub(super) static ZAYA: Row = Row::new(|| {
+    qwen(THINK, ["<zyphra_tool_call>", "</zyphra_tool_call>"])
+        .example("<zyphra_tool_call>\n<function=NAME>\nBODY</function>\n</zyphra_tool_call>")
+        .with(&[Quirk::KeepsSpaceAfterReasoning])
+});
 
 fn qwen([think, think_end]: [&'static str; 2], [call, call_end]: [&'static str; 2]) -> Format {
     let (function, function_end) = ("<function=", "</function>");
@@ -48,7 +53,7 @@ pub(super) static GLM: Row = Row::new(|| {
     let [call, call_end] = TOOL_CALL;
     let quirks = [Quirk::ForgetsThinkMarkers, Quirk::ChecksNames, Quirk::StripsNames];
     Format::new(Syntax::Elements(Elements::Glm), &quirks)
-.turns(&["<|system|>", "<|user|>", "<|assistant|>", "<|observation|>"])
+        .turns(&["<|system|>", "<|user|>", "<|assistant|>", "<|observation|>"])
         .thinking(Thinks::ByEitherFlag, THINK[0], THINK[1])
         .rethinking()
         .on(&[Reasoning], &[call], Name, &[EndReasoning, OpenCall])
@@ -99,7 +104,8 @@ pub(super) static DEEPSEEK_V4_1: Row = Row::new(|| {
     let sections = ["<｜DSML｜ calls>", "<｜DSML｜ tool_calls>"];
     let invoke = ["<｜DSML｜ invoke name=\"", "</｜DSML｜ invoke>"];
     let parameter = ["<｜DSML｜ parameter", "</｜DSML｜ parameter>"];
-    thinking_dsml(dsml(&sections, "</｜DSML｜ calls>", invoke, parameter), &sections).turns(&["<｜User｜>", "<｜Assistant｜>"])
+    thinking_dsml(dsml(&sections, "</｜DSML｜ calls>", invoke, parameter), &sections)
+        .turns(&["<｜User｜>", "<｜Assistant｜>"])
 });
 
 fn dsml(
@@ -136,7 +142,7 @@ pub(super) static GEMMA: Row = Row::new(|| {
         .on(&[Content], &[call_end], Content, &[])
         .tokens(&[call, call_end])
         .telling(&[GEMMA_QUOTE])
-.example("<|tool_call>call:NAMEBODY<tool_call|>")
+        .example("<|tool_call>call:NAMEBODY<tool_call|>")
 });
 
 pub(super) static MUSE: Row = Row::new(|| {
