@@ -24,6 +24,8 @@ pub(crate) struct Judgement {
 pub(crate) struct Why {
     pub(crate) code: String,
     pub(crate) message: String,
+    /// The text that the masks refuse.
+    pub(crate) masked: Option<String>,
 }
 
 pub(crate) struct Judge {
@@ -62,7 +64,8 @@ impl Judge {
         let fault = found.signs.iter().find(|sign| is_fault(sign.symptom));
         let called = fault.and_then(|sign| sign.tool.as_ref()).or(reply.calls.first().map(|call| &call.name));
         let tool = called.filter(|name| tools.iter().any(|tool| tool.name == **name)).cloned();
-        let fault = fault.map(|sign| Why { code: sign.symptom.code().to_owned(), message: sign.detail.clone() });
+        let fault =
+            fault.map(|sign| Why { code: sign.symptom.code().to_owned(), message: sign.detail.clone(), masked: None });
         Ok(match (fault, self.masked(seen, reply)?) {
             (None, None) => Judgement { class: Class::Sound, tool, why: None },
             (None, Some((why, at))) => Judgement { class: Class::ValidButBlocked, tool: at.or(tool), why: Some(why) },
@@ -74,7 +77,10 @@ impl Judge {
     /// Why the model could not have written this reply, if so, and in whose schema that is settled.
     fn masked(&mut self, seen: &Observation, reply: &Reply) -> Result<Option<(Why, Option<String>)>, Reason> {
         if let Some(refusal) = self.session.decision().refusal() {
-            return Ok(Some((Why { code: "request_refused".into(), message: refusal.text.clone() }, None)));
+            return Ok(Some((
+                Why { code: "request_refused".into(), message: refusal.text.clone(), masked: None },
+                None,
+            )));
         }
         if self.session.decision().constraint.is_none() {
             return Ok(None);
@@ -91,9 +97,15 @@ impl Judge {
                 let pointer = why.origin.and_then(|origin| origin.pointer).unwrap_or_default();
                 let mut tools = self.session.decision().tools.iter();
                 let tool = tools.find(|tool| pointer.starts_with(&tool.parameters_pointer()));
-                (Why { code: code(why.cause), message: why.message }, tool.map(|tool| tool.name.clone()))
+                (
+                    Why { code: code(why.cause), message: why.message, masked: Some(trace.text) },
+                    tool.map(|tool| tool.name.clone()),
+                )
             }
-            None => (Why { code: code(Cause::StopToken), message: "The output may not end here.".into() }, None),
+            None => (
+                Why { code: code(Cause::StopToken), message: "The output may not end here.".into(), masked: None },
+                None,
+            ),
         }))
     }
 }

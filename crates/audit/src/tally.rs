@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use maskscope_case::{Case, Observation};
+use maskscope_case::{Case, Observation, Output};
 use maskscope_serving::Target;
 
-use crate::judge::{Judgement, as_written};
+use crate::judge::{Judgement, Why, as_written};
 use crate::log::{Reason, Request};
 use crate::{Audit, Change, Class, Example, Group, Line, Report, Row, Threshold, Totals, Unread, gate};
 
@@ -81,7 +81,12 @@ impl Tally {
                 key.tool = None;
             }
             groups.entry(key).or_default().add(line, || {
-                let (message, seen) = (why.as_ref()?.message.clone(), as_written(seen, &seen.response()?.reply));
+                let Why { message, masked, .. } = why.clone()?;
+                // No client would get a blocked reply, so its example is what the model would have tried to write.
+                let seen = match masked {
+                    Some(text) => Output::Text(text).into(),
+                    None => as_written(seen, &seen.response()?.reply),
+                };
                 Some(Kept { message, request: request.clone(), seen })
             });
         };

@@ -108,7 +108,7 @@ fn whatever_a_reason_expects_or_advises_the_mask_allows() {
                 let is_whole = |_: &&str| !why.allowed && !session.token(sample[step]).display.starts_with("\\x");
                 let texts = expected.chain(advised).filter_map(|phrase| phrase.strip_prefix('`')?.strip_suffix('`'));
                 for text in texts.filter(is_whole).collect::<Vec<_>>() {
-                    let tokens = [&sample[..step], &session.encode(text).unwrap()[..]].concat();
+                    let tokens = [&sample[..step], &session.encode(&text.replace('ˋ', "`")).unwrap()[..]].concat();
                     let (last, prefix) = tokens.split_last().unwrap();
                     assert_eq!(session.allows(prefix, *last), Ok(true), "{name}: {text} after {why:?}");
                 }

@@ -39,9 +39,65 @@ fn the_report_leads_with_what_would_be_blocked() {
     sandbox.write("calls.jsonl", log(2));
     let outcome = audit(&sandbox, &["calls.jsonl", "--examples", "cases"]);
     assert_eq!(outcome.status, 0);
-    expect![[]].assert_eq(&outcome.stdout);
-    assert_eq!(sandbox.run(&["trace", "cases/1a.json"]).status, 1);
-    expect![[]].assert_eq(&audit(&sandbox, &["calls.jsonl", "--since", "tool_strict_level=auto"]).stdout);
+    expect![[r#"
+        18 replies, judged for vLLM 0.35, hermes, level parameter
+                2   11.1%  Sound, but would be blocked
+                0      0%  Broken, and could still happen
+                4   22.2%  Broken, and would be prevented
+               12   66.7%  Sound
+
+        Sound, but would be blocked
+          1. 2 x get_weather: key_order (calls.jsonl:7, 17)
+             `location` must come before `unit` in `get_weather`.
+
+        Broken, and would be prevented
+          2. 4 x get_weather: schema_miss (calls.jsonl:8, 9, 18)
+             In the call to `get_weather`, at `/unit`, "K" is not one of "celsius" or "kelvin".
+
+        Lines that were not judged: 2
+          2 x its JSON breaks off; a log has one whole object on each line (calls.jsonl:10, 20)
+
+        Open an example: maskscope diagnose cases/1a.json
+    "#]]
+    .assert_eq(&outcome.stdout);
+    let diagnosis = sandbox.run(&["diagnose", "cases/1a.json", "--json"]).json_lines().remove(0);
+    assert_eq!(diagnosis["outputs"][0]["causes"][0]["code"], "blocked");
+    expect![[r#"
+        18 replies, judged for vLLM 0.35, hermes, level parameter
+                2   11.1%  Sound, but would be blocked
+                0      0%  Broken, and could still happen
+                4   22.2%  Broken, and would be prevented
+               12   66.7%  Sound
+
+        Since vLLM 0.35, hermes, level auto
+          harm introduced: 2, harm removed: 4, unchanged: 12
+
+        Sound, but would be blocked
+          1. 2 x get_weather: key_order (calls.jsonl:7, 17)
+             `location` must come before `unit` in `get_weather`.
+
+        Broken, and would be prevented
+          2. 4 x get_weather: schema_miss (calls.jsonl:8, 9, 18)
+             In the call to `get_weather`, at `/unit`, "K" is not one of "celsius" or "kelvin".
+
+        Lines that were not judged: 2
+          2 x its JSON breaks off; a log has one whole object on each line (calls.jsonl:10, 20)
+
+        `--examples FOLDER` writes each group's examples as cases.
+    "#]]
+    .assert_eq(&audit(&sandbox, &["calls.jsonl", "--since", "tool_strict_level=auto"]).stdout);
+}
+
+#[test]
+fn the_rollout_reads_as_the_manual_shows_it() {
+    let sandbox = Sandbox::with_case(&json!({}));
+    sandbox.write("rollout.jsonl.gz", include_bytes!("../../../../docs/rollout.jsonl.gz"));
+    let printed =
+        audit(&sandbox, &["rollout.jsonl.gz", "--since", "tool_strict_level=auto", "--examples", "cases"]).stdout;
+    assert!(
+        printed.contains("harm introduced") && include_str!("../../../../docs/audit.md").contains(&printed),
+        "{printed}"
+    );
 }
 
 #[test]

@@ -19,7 +19,9 @@ fn every_command_reads_a_link_as_it_reads_the_file() {
         let run = |source| sandbox.run(&[command, &[source]].concat());
         let expected = run("case.json");
         assert!(expected.status <= 1 && !expected.stdout.is_empty(), "{command:?}: {}", expected.stderr);
-        assert_eq!([run(link.trim()).stdout, run("link.txt").stdout], [&*expected.stdout; 2], "{command:?}");
+        for (source, name) in [(link.trim(), "<link>"), ("link.txt", "link.txt")] {
+            assert_eq!(run(source).stdout.replace(name, "case.json"), expected.stdout, "{command:?}");
+        }
     }
 }
 

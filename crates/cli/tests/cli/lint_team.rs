@@ -120,7 +120,18 @@ fn since_folds_what_changes_over_all_requests() {
     sandbox.write("requests.jsonl", format!("{}\n", json!({"request": {"tools": [search]}})).repeat(30));
     let run =
         |flags: &[&str]| sandbox.run(&[&["lint", "requests.jsonl", "--allow", "note"], &PINNED[..], flags].concat());
-    expect_test::expect![[""]].assert_eq(&run(&["--since", "tool_strict_level=auto"]).stdout);
+    expect_test::expect![[r#"
+        Harm introduced
+          warning[optional-before-required]: 1 tool, in 30 requests
+            requests.jsonl:1: A model that starts with the required `words` can no longer write `tag` in `search`.
+
+        Harm removed
+          warning[no-grammar]: 1 place, in 30 requests
+            requests.jsonl:1: No grammar applies: tool_choice is auto and no tool is strict.
+
+        In 30 requests: harm introduced 1, removed 1, unchanged 1.
+    "#]]
+    .assert_eq(&run(&["--since", "tool_strict_level=auto"]).stdout);
     assert_eq!(run(&["--since", "tool_strict_level=auto", "--deny", "warning"]).status, 1);
     assert_eq!(run(&["--since", "vllm=0.35", "--deny", "warning"]).status, 0);
 }

@@ -22,6 +22,9 @@ use self::scene::Scene;
 use crate::run::Run;
 use crate::{Cause, Mark, Outcome, PromptView, Stages, Symptom, request};
 
+const OTHER_SETTINGS: &str =
+    "These settings would mask this reply as it is rebuilt here, so the server may run with others.";
+
 /// What is known of the request alone.
 pub(crate) struct Known<'a> {
     pub(crate) causes: &'a [Cause],
@@ -56,6 +59,11 @@ pub(crate) fn diagnose(
     let mut causes = explain(run, &scene);
     let harmless: Vec<_> = causes.extract_if(.., |cause| is_harmless(run, &scene, cause)).collect();
     scene.notes.extend(harmless.into_iter().map(|cause| format!("The call is not harmed by this: {}", cause.message)));
+    if causes.is_empty() && scene.response.is_some() {
+        let refusal = scene.refusal().and_then(|trace| trace.explanation.as_ref());
+        let note = refusal.map(|why| format!("{OTHER_SETTINGS} {}", why.message));
+        scene.notes.extend(note);
+    }
     if lacks_a_call(&scene) {
         causes.splice(0..0, known.causes.iter().filter(|cause| request::prevents_calls(cause)).cloned());
     }

@@ -92,6 +92,8 @@ fn the_constrained_arm_lets_reasoning_end_before_the_grammar_binds() {
         };
         assert_eq!((&first["structured_outputs"], &first["thinking_token_budget"]), (&Value::Null, &json!(50)));
         assert_eq!(second["prompt"], continued);
-        assert!(evaluation.results().records[0].passed);
+        assert!(second["structured_outputs"].is_object());
+        // Gemma's opener cannot start Hermes's grammar, so its parser never sees reasoning end.
+        assert_eq!(evaluation.results().records[0].passed, parser == "deepseek_v3");
     }
 }

@@ -42,6 +42,7 @@ fn the_report_tells_the_whole_story() {
              ok  The tokenizer matches the server's on 97 tokens.
              ok  The prompt holds every tool.
              ok  As predicted, the server builds no grammar for this request.
+             ok  The server's parser gives the predicted replies.
 
         Unconstrained: invalid
           | <tool_call>
@@ -146,7 +147,7 @@ fn without_render_the_plain_request_still_shows_whether_constraints_are_on() {
 #[test]
 fn a_wrong_prediction_is_shown_with_the_flags_that_explain_it() {
     let comparison =
-        compare(&Server::replay(), "off-by-default", &["--tool-strict-level", "parameter", "--vllm", "0.31"], 1);
+        compare(&Server::replay(), "off-by-default", &["--tool-strict-level", "parameter", "--vllm", "0.34"], 1);
     let tag = check(&comparison, Topic::Tag);
     assert!(tag.message.contains("--tool-call-parser hermes --tool-strict-level auto"), "{tag:?}");
     assert!(tag.details[0].starts_with("/structural_tag: predicted {"), "{tag:?}");

@@ -54,6 +54,9 @@ fn a_run_prints_its_figures_and_writes_three_files() {
         unwanted_call                2/5   40.0%   11.8% to 76.9%
         no_question                  0/5      0%   0% to 43.4%
         empty_reply                  0/5      0%   0% to 43.4%
+        repetition                   0/5      0%   0% to 43.4%
+        repeated_call                0/5      0%   0% to 43.4%
+        markup_in_value              0/5      0%   0% to 43.4%
 
         Without a reply            count    rate   95% interval
         refused_requests             0/5      0%   0% to 43.4%
