@@ -97,7 +97,10 @@ impl Auditor<'_> {
                         self.tally.unread(line, reason);
                     }
                 }
-                Joined::Displaced(line) => self.skip(line, "another line has its `custom_id`"),
+                Joined::Ambiguous(lines) => {
+                    let reason = "another line has its `custom_id`; audit one batch at a time";
+                    lines.into_iter().for_each(|line| self.skip(line, reason));
+                }
                 Joined::Waiting => {}
             }
         }

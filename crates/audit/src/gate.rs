@@ -51,6 +51,9 @@ pub(crate) fn measure(report: &Report) -> Vec<Metric> {
 
 pub(crate) fn failures(report: &Report, thresholds: &[Threshold]) -> Vec<String> {
     let mut failures: Vec<_> = thresholds.iter().filter_map(|threshold| threshold.check(&report.metrics)).collect();
+    if report.change.is_none() && thresholds.iter().any(|threshold| threshold.caps(INTRODUCED)) {
+        failures.push(format!("`{INTRODUCED}` needs the earlier settings, which `--since` names"));
+    }
     // Unread lines are in no other rate, so unless they have a bound of their own they would pass unseen.
     if report.unread_lines > 0 && !thresholds.is_empty() && !thresholds.iter().any(|threshold| threshold.caps(UNREAD)) {
         let (unread, all) = (report.unread_lines, report.unread_lines + report.totals.judged());
@@ -63,7 +66,9 @@ impl Report {
     /// Gauges in Prometheus's text format, for a textfile collector or a push gateway.
     pub fn to_prometheus(&self) -> String {
         let (server, parser) = (self.target.title(), self.target.flags.tool_call_parser.as_deref());
-        let mut gauges = Gauges::new("maskscope_audit", &[("server", &server), ("parser", parser.unwrap_or_default())]);
+        let level = self.target.flags.tool_strict_level.unwrap_or(self.target.default_strict_level()).to_string();
+        let labels = [("server", &*server), ("parser", parser.unwrap_or_default()), ("level", &level)];
+        let mut gauges = Gauges::new("maskscope_audit", &labels);
         let passed = f64::from(self.failures.is_empty() && self.totals.judged() > 0);
         gauges.add("passed", "1 if replies were judged and no threshold is missed.", [([], passed)]);
         gauges.add_metrics(&self.metrics);

@@ -4,6 +4,8 @@
 //! it reads back as that value. Otherwise the form cannot say it (a bare list of tools has no `tool_choice`), and
 //! the text becomes a chat request, unless that would lose its comments.
 
+mod reorder;
+
 use maskscope_schema::pointer;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -46,8 +48,12 @@ impl Document {
     /// As [`Document::edit`], read again. The case keeps all but its request, also what was overridden.
     pub fn edited(&self, edits: &[Edit]) -> Result<Self, EditError> {
         let mut document = self.clone();
-        for edit in edits {
-            document = edit.apply(&document).ok_or_else(|| EditError { pointer: edit.pointer().to_owned() })?;
+        let mut edits = edits.iter().peekable();
+        while let Some(edit) = edits.next() {
+            let moved = edits.peek().and_then(|next| reorder::to_end(&document, edit, next));
+            edits.next_if(|_| moved.is_some());
+            let changed = moved.or_else(|| edit.apply(&document));
+            document = changed.ok_or_else(|| EditError { pointer: edit.pointer().to_owned() })?;
         }
         let request = document.case_mut().request.take();
         *document.case_mut() = self.case().clone();

@@ -15,7 +15,15 @@ pub(crate) fn first<'a>(
     fixes: impl IntoIterator<Item = Fix>,
     mut check: impl FnMut(&mut Run<'a>) -> Option<String>,
 ) -> Option<Remedy> {
-    fixes.into_iter().find_map(|fix| Some(Remedy { checked: check(&mut run.after(&fix)?)?, fix }))
+    let holds_format = |run: &Run<'_>| run.decision().answer.as_ref().map(|format| format.enforced);
+    fixes.into_iter().find_map(|fix| {
+        let mut after = run.after(&fix)?;
+        let mut checked = check(&mut after)?;
+        if (holds_format(run), holds_format(&after)) == (Some(true), Some(false)) {
+            checked += " But the output format is then no longer enforced.";
+        }
+        Some(Remedy { checked, fix })
+    })
 }
 
 /// The check that the model could no longer write this.
@@ -69,6 +77,7 @@ pub(crate) fn enforcing(run: &Run<'_>, name: Option<&str>) -> Vec<Fix> {
         [only] => vec![Fix::edits(format!("Mark `{}` strict", only.name), strict.collect())],
         _ => vec![Fix::edits("Mark every tool strict", strict.collect())],
     };
+    let strict = fixes.first().cloned();
     if run.target.flags.enforce_strict_tool_calling == Some(false) {
         fixes.push(Fix::settings(
             "Unset `VLLM_ENFORCE_STRICT_TOOL_CALLING`",
@@ -76,7 +85,17 @@ pub(crate) fn enforcing(run: &Run<'_>, name: Option<&str>) -> Vec<Fix> {
         ));
     }
     fixes.extend(upgrade(run));
+    // Either alone may not be enough.
+    let together = strict.map(|strict| fixes[1..].iter().map(|setting| both(setting, &strict)).collect::<Vec<_>>());
+    fixes.extend(together.into_iter().flatten());
     fixes
+}
+
+fn both(setting: &Fix, edit: &Fix) -> Fix {
+    let mut fix = setting.clone();
+    fix.title = format!("{}. {}", setting.title, edit.title);
+    fix.edits.clone_from(&edit.edits);
+    fix
 }
 
 pub(crate) fn upgrade(run: &Run<'_>) -> Option<Fix> {

@@ -5,7 +5,7 @@ use maskscope_analysis::{Error, Guidance, Session, Tokenizer, Trace, Verdict};
 use maskscope_case::{Call, Output};
 use maskscope_prompt::{Failure, Template};
 use maskscope_reply::{Generation, Handler, Parsed};
-use maskscope_serving::{Decision, Target};
+use maskscope_serving::{AssumeCompiles, Backend, Decision, Target};
 use maskscope_vocab::TokenId;
 use serde_json::Value;
 
@@ -60,7 +60,7 @@ impl<'a> Run<'a> {
         target.flags.reasoning_in_prompt = target.flags.reasoning_in_prompt.or_else(by_parser);
         let session = Session::for_target(&request, &target, tools.tokenizer, tools.guidance)?;
         let handler = Handler::new(&request, &target, session.vocabulary().clone());
-        let examiner = Examiner::new(session.decision().as_if_guided.as_deref().unwrap_or(session.decision()));
+        let examiner = examiner(&request, &target, session.decision());
         Ok(Self { request, server, target, tools, template, prompt, reasoning, session, handler, examiner, lint: None })
     }
 
@@ -103,6 +103,16 @@ impl<'a> Run<'a> {
         self.decision().constraint.as_ref().filter(|_| self.decision().refusal().is_none())?;
         self.session.trace_output(&written.output).ok().filter(|trace| trace.verdict.is_some())
     }
+}
+
+/// A server that is not modelled has no decision on the tools, but a call can still be held against them.
+fn examiner(request: &Value, target: &Target, decision: &Decision) -> Examiner {
+    if decision.backend == Backend::NotModelled && decision.tools.is_empty() {
+        let mut plain = Target::default().on(target.route);
+        plain.flags.tool_call_parser = Some("hermes".to_owned());
+        return Examiner::new(&plain.decide(request, &mut AssumeCompiles));
+    }
+    Examiner::new(decision.as_if_guided.as_deref().unwrap_or(decision))
 }
 
 /// Whether the masks rule the output out: they refuse a token of it, or refuse to let it end.

@@ -124,12 +124,16 @@ fn choice(content: &str, calls: Vec<Value>, finish_reason: Option<&str>) -> Valu
 /// One for each choice of a response, which may be whole, a stream's events, or the text of either.
 fn replies(response: &Value) -> Result<Vec<Observation>, Reason> {
     const UNKNOWN: &str = "its response is not one of the chat, Responses or Messages route";
+    const UNFINISHED: &str = "its reply breaks off before the server ended it";
     if ["status_code", "status"].iter().any(|key| response[key].as_u64().is_some_and(|status| status >= 400)) {
         return Err(FAILED.into());
     }
     let replies = match response.get("body").unwrap_or(response) {
         Value::String(text) => Observation::parse(text).ok(),
         body if !body["error"].is_null() => return Err(FAILED.into()),
+        body if ["queued", "in_progress", "cancelled"].iter().any(|it| body["status"] == *it) => {
+            return Err(UNFINISHED.into());
+        }
         body => Observation::from_value(body).ok(),
     };
     let replies = replies.ok_or(UNKNOWN)?;
@@ -137,6 +141,8 @@ fn replies(response: &Value) -> Result<Vec<Observation>, Reason> {
         match (&reply.source, reply.finish_reason.as_deref()) {
             _ if reply.error().is_some() => return Err(FAILED.into()),
             (_, Some("abort" | "error" | "content_filter")) => return Err("the reply was aborted or filtered".into()),
+            (_, Some("function_call")) => return Err("its reply has a legacy `function_call`".into()),
+            (Source::Response(response), None) if response.streamed => return Err(UNFINISHED.into()),
             (Source::Response(_), _) => {}
             _ => return Err(UNKNOWN.into()),
         }

@@ -7,6 +7,7 @@ use super::{Entry, FAILED, Reason, Request, choice, decoded, items, replies};
 
 const OUTPUT: &str = "gen_ai.output.messages";
 const TOOLS: &str = "gen_ai.tool.definitions";
+const MODEL: &str = "gen_ai.request.model";
 const OPERATION: &str = "gen_ai.operation.name";
 
 /// The operations that call a model. An agent's span repeats the messages of those beneath it.
@@ -26,7 +27,7 @@ pub(super) fn read(line: &Value) -> Vec<Entry> {
         let attributes: Map<_, _> = holders.flat_map(|holder| attributes(&holder["attributes"])).collect();
         let is_inference = match attributes.get(OPERATION) {
             Some(operation) => INFERENCE.iter().any(|name| operation == name),
-            None => attributes.contains_key(OUTPUT),
+            None => attributes.contains_key(OUTPUT) || attributes.contains_key(MODEL),
         };
         if is_inference {
             entries.push(exchange(&attributes).unwrap_or_else(Entry::Unread));
@@ -93,7 +94,7 @@ fn function(definition: &Value) -> Option<Value> {
 /// The attributes that we read, from a plain object or from OTLP's list of keys and typed values.
 fn attributes(attributes: &Value) -> Vec<(String, Value)> {
     let is_wanted =
-        |key: &str| [OUTPUT, TOOLS, OPERATION, "gen_ai.response.finish_reasons", "error.type"].contains(&key);
+        |key: &str| [OUTPUT, TOOLS, MODEL, OPERATION, "gen_ai.response.finish_reasons", "error.type"].contains(&key);
     let plain = attributes.as_object().into_iter().flatten().filter(|(key, _)| is_wanted(key));
     let typed = items(attributes).filter(|pair| pair["key"].as_str().is_some_and(is_wanted));
     plain.map(|(key, value)| (key.clone(), value.clone())).chain(typed.filter_map(key_value)).collect()

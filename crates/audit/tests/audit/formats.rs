@@ -127,6 +127,14 @@ fn a_batch_in_any_order() {
 }
 
 #[test]
+fn batches_that_share_an_id_are_not_joined() {
+    let asked = json!({"custom_id": "1", "body": request()});
+    let answered = json!({"custom_id": "1", "response": {"body": PLANTS[0].response()}});
+    let report = strictly(&[&asked, &asked, &answered, &answered]);
+    assert_eq!((report.totals.judged(), report.unread_lines), (0, 4));
+}
+
+#[test]
 fn results_of_an_evaluation() {
     let plants = traffic(11);
     let record = |plant: &Plant| {
@@ -161,6 +169,12 @@ fn a_line_that_cannot_be_judged_is_named_and_never_misread() {
         (json!({"custom_id": "a", "response": {"body": sound.response()}}).to_string(), "input file"),
         (json!(Record::default()).to_string(), "does not hold"),
         (invalid.to_string(), "invalid"),
+        (json!({"attributes": {"gen_ai.request.model": "m"}}).to_string(), "capture"),
+        (
+            json!({"request": request(), "response": [{"choices": [{"delta": {"content": "Co"}}]}]}).to_string(),
+            "breaks off",
+        ),
+        (json!({"request": {}, "response": {"object": "response", "status": "queued"}}).to_string(), "breaks off"),
     ];
     for (line, words) in lines {
         let report = strictly(&[format!("\u{feff}{}\r\n", sound.pair()), " \r\n".to_owned(), line]);

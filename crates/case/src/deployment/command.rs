@@ -27,6 +27,8 @@ pub(crate) fn launches(commands: &[Command]) -> Vec<Launch> {
     let entry_point = std::mem::take(&mut around.entry_point);
     if !entry_point.is_empty() {
         found.extend(started(&entry_point, around, true, 0));
+    } else if found.is_empty() {
+        found.extend(settings::of_variables_alone(around));
     }
     found
 }
@@ -59,6 +61,9 @@ pub(super) fn script(word: &Arg) -> Vec<Vec<Arg>> {
 
 /// Reads one command. `around` holds what earlier and enclosing commands have set.
 fn scan(words: &[Arg], around: &mut Launch, depth: usize) -> Vec<Launch> {
+    if assign_array(words, around).is_some() {
+        return Vec::new();
+    }
     let words = expanded(words, around);
     if let [instruction, rest @ ..] = &words[..]
         && let Some(found) = dockerfile_line(&instruction.text, rest, around)
@@ -68,6 +73,23 @@ fn scan(words: &[Arg], around: &mut Launch, depth: usize) -> Vec<Launch> {
     let mut launch = around.clone();
     let image = image(&words).inspect(|&index| launch.set_image(&words[index].text));
     started(&words[image.map_or(0, |index| index + 1)..], launch, image.is_some(), depth)
+}
+
+/// Notes the words of Bash's `NAME=(…)` or `NAME+=(…)`, if that is what the command is.
+fn assign_array(words: &[Arg], around: &mut Launch) -> Option<()> {
+    let (name, first) = words.first()?.text.split_once("=(")?;
+    let key = format!("{}[@]", name.trim_end_matches('+'));
+    let earlier = around.variables.get(&key).filter(|_| name.ends_with('+')).map(ToString::to_string);
+    let items = std::iter::once(first).chain(words[1..].iter().map(|word| word.text.as_str()));
+    let items = items.map(|item| around.expand(item.trim_end_matches(')'))).filter(|item| !item.is_empty());
+    let joined = earlier.into_iter().chain(items.map(|item| quoted(&item))).collect::<Vec<_>>().join(" ");
+    Rc::make_mut(&mut around.variables).insert(key, joined.into());
+    Some(())
+}
+
+fn quoted(word: &str) -> String {
+    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
+    if is_plain { word.to_owned() } else { Quoting::Bare.escape(word) }
 }
 
 /// `None` for any other line than those of a Dockerfile that bear on the server.
@@ -149,7 +171,7 @@ fn expanded(words: &[Arg], around: &mut Launch) -> Vec<Arg> {
         {
             around.release = program::release(version);
         }
-        if word.text.starts_with('$') && text.starts_with('-') {
+        if word.text.starts_with('$') && (text.starts_with('-') || word.text.ends_with("[@]}")) {
             result.extend(script(&arg).concat());
         } else {
             result.push(arg);
@@ -194,10 +216,6 @@ impl Launch {
 
 /// The line that starts a server with these settings.
 pub(crate) fn serve_line(model: &str, server: &Value) -> String {
-    let quote = |word: &str| {
-        let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
-        if is_plain { word.to_owned() } else { Quoting::Bare.escape(word) }
-    };
     let (variable, words) = settings::words(model, server);
-    variable.into_iter().chain(words.iter().map(|word| quote(word))).collect::<Vec<_>>().join(" ")
+    variable.into_iter().chain(words.iter().map(|word| quoted(word))).collect::<Vec<_>>().join(" ")
 }

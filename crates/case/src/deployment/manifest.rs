@@ -52,9 +52,9 @@ pub(crate) fn from_documents(
             source = "a --config file";
             continue;
         }
-        let listed: Vec<_> = servers.into_iter().flat_map(read_server).collect();
+        let listed: Vec<_> = servers.into_iter().flat_map(|server| read_server(server, documents)).collect();
         let is_alone = listed.is_empty() && !root.has("services") && root.text_of("kind") != Some("ConfigMap");
-        launches.extend(if is_alone { read_server(root) } else { listed });
+        launches.extend(if is_alone { read_server(root, documents) } else { listed });
     }
     for launch in &mut launches {
         let path = launch.flags.iter().find(|flag| flag.name == "config").and_then(|flag| flag.value.as_str());
@@ -95,15 +95,34 @@ struct Values {
     image: Option<String>,
     /// Each with its key's place in [`WORDS`].
     words: Vec<(usize, Arg)>,
+    /// Where more variables come from: the key, and the name of a ConfigMap if it is one.
+    sources: Vec<(String, Option<String>)>,
 }
 
-fn read_server(root: &Node) -> Vec<Launch> {
+fn read_server(root: &Node, documents: &[Node]) -> Vec<Launch> {
     let mut values = Values::default();
     match root.items() {
         Some(items) if items.iter().all(|item| !item.is_object()) => values.add_words(0, root),
         _ => values.gather(root),
     }
-    let Values { mut launch, image, mut words } = values;
+    let Values { mut launch, image, mut words, sources } = values;
+    for (key, name) in sources {
+        let is_named = |root: &&Node| {
+            root.text_of("kind") == Some("ConfigMap")
+                && root.get("metadata").and_then(|it| it.text_of("name")) == name.as_deref()
+        };
+        let Some(data) = documents.iter().find(is_named).and_then(|map| map.get("data")) else {
+            launch.notes.push(format!("The variables of `{key}` are not here, and were not read."));
+            continue;
+        };
+        // The container's own `env` wins.
+        for (name, value) in data.members() {
+            if !launch.variables.contains_key(name.as_str()) {
+                launch.assign(&format!("{name}={}", value.plain_text()));
+            }
+        }
+    }
+    launch.notes.dedup();
     image.iter().for_each(|image| launch.set_image(image));
     words.sort_by_key(|(order, _)| *order);
     let words: Vec<_> = words.into_iter().map(|(_, word)| word).collect();
@@ -129,7 +148,9 @@ impl Values {
             match name.as_str() {
                 _ if SKIPPED.contains(&name.as_str()) => {}
                 "env_file" | "env_from" => {
-                    self.launch.notes.push(format!("The variables of `{key}` are not here, and were not read."))
+                    let map = |source: &Node| Some(source.get("configMapRef")?.text_of("name")?.to_owned());
+                    let sources = child.items().unwrap_or(std::slice::from_ref(child));
+                    self.sources.extend(sources.iter().rev().map(|source| (key.to_string(), map(source))));
                 }
                 _ if holds_variables(&name) => self.add_variables(child),
                 _ if holds_words(&name) && child.is_object() => self.launch.add_members(child),

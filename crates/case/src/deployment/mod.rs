@@ -37,6 +37,11 @@ const MENTIONS: [(&str, &str); 4] = [
 impl Deployment {
     /// Notes each setting that `text` mentions in a way that was not understood.
     pub(crate) fn checked_against(mut self, text: &str) -> Self {
+        if text.lines().any(|line| line.ends_with(' ') && line.trim_end().ends_with(" \\")) {
+            let note =
+                "A space follows a `\\`. The next line was read all the same, but a shell would end the command there.";
+            self.notes.push(note.to_owned());
+        }
         let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
         let text = lines.collect::<Vec<_>>().join(" ").to_ascii_lowercase().replace('_', "-");
         let is_set = |field: &str| self.server.get(field).is_some() || self.server.get("other").is_some();

@@ -58,6 +58,13 @@ pub(super) fn is_telling(word: &str) -> bool {
     name.is_some_and(|name| is_setting(&name.replace('-', "_")))
 }
 
+/// An environment file starts no server, but may hold one of its settings.
+pub(super) fn of_variables_alone(launch: Launch) -> Option<Launch> {
+    let programs = [(ENFORCE_VARIABLE, Program::Vllm), (SGLANG_LEVEL_VARIABLE, Program::Sglang)];
+    let (_, program) = programs.into_iter().find(|(name, _)| launch.variables.contains_key(*name))?;
+    Some(Launch { program: Some(program), is_partial: true, ..launch })
+}
+
 pub(super) fn of(launch: Launch, source: Option<&str>) -> Result<Deployment, Fault> {
     let is_sglang = launch.program.is_none() && launch.has("model_path");
     let program = launch.program.unwrap_or(if is_sglang { Program::Sglang } else { Program::Vllm });

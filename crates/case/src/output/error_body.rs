@@ -24,10 +24,25 @@ impl ServerError {
     pub(super) fn read(body: &Value) -> Option<Self> {
         let inner = &body["error"];
         let is_error = ["type", "param", "code"].iter().all(|key| inner.get(key).is_some())
+            || (inner["code"].as_u64().is_some_and(|code| (400..600).contains(&code)) && inner["type"].is_string())
+            || (inner == "Unauthorized" && body.as_object().is_some_and(|body| body.len() == 1))
             || body["object"] == "error"
             || (body["type"] == "error" && inner["type"].is_string())
             || inner.as_str().is_some_and(|message| message.starts_with(OLLAMA_CALL_ERROR));
         Self::within(body).filter(|_| is_error)
+    }
+
+    /// An error that is no JSON: a Python client's traceback, the web server's own words, or a gateway's page.
+    pub(super) fn in_plain_text(text: &str) -> Option<Self> {
+        let of = |message: &str, status| Some(Self { message: message.to_owned(), status });
+        if text.starts_with("Traceback (most recent call last):") {
+            return of(text.lines().next_back()?, None);
+        }
+        if text == "Internal Server Error" {
+            return of(text, Some(500));
+        }
+        let title = text.strip_prefix("<html>")?.split_once("<title>")?.1.split_once("</title>")?.0;
+        of(title, Some(title.split(' ').next()?.parse().ok().filter(|status| (400..600).contains(status))?))
     }
 
     /// The error in an event that is known to come from a server.

@@ -20,8 +20,11 @@ pub(super) fn read(text: &str) -> Result<Vec<Observation>, Fault> {
     if let Some(events) = events(plain, &span) {
         return response::read(&events?, true).map_err(fault);
     }
-    if let Some(error) = raised(body) {
+    if let Some(error) = raised(body).or_else(|| ServerError::in_plain_text(body)) {
         return Ok(vec![error.into()]);
+    }
+    if body.starts_with("content=") && body.contains(" response_metadata={") {
+        return Err(fault("this is a message as LangChain prints it; give the server's own response".to_owned()));
     }
     let value = match (printed::objects(plain, &span).transpose()?, syntax::parse_part(plain, &span)) {
         (Some(mut objects), _) if objects.len() == 1 => objects.remove(0),

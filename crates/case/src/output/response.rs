@@ -87,12 +87,16 @@ pub(super) fn is_part(event: &Value) -> bool {
     route(event).is_some() && (is_typed || event["choices"][0].get("delta").is_some())
 }
 
-/// `None` if `value` is neither a response, an error body nor an array of a stream's events.
+/// `None` if `value` is neither a response, an error body, nor an array of responses or of a stream's events.
 pub(super) fn from_value(value: &Value) -> Option<Result<Vec<Observation>, String>> {
     if let Some(whole) = chat::around(value) {
         return Some(read(&[whole], false));
     }
     match value.as_array() {
+        Some(wholes) if !wholes.is_empty() && wholes.iter().all(|it| route(it).is_some() && !is_part(it)) => {
+            let each = wholes.iter().map(|whole| read(std::slice::from_ref(whole), false));
+            Some(each.collect::<Result<Vec<_>, _>>().map(|observations| observations.concat()))
+        }
         Some(events) => events.iter().any(is_part).then(|| read(events, true)),
         None => is_event(value).then(|| read(std::slice::from_ref(value), is_part(value))),
     }

@@ -102,3 +102,22 @@ fn comments_stay_wherever_they_stand() {
         read("{\"name\": \"a\", // mine\n\"inputSchema\": {}}").edit(&[set("/tool_choice", json!("none"))]).is_err()
     );
 }
+
+#[test]
+fn a_member_that_only_moves_keeps_its_text_and_its_comments() {
+    let tools =
+        |members: &str| format!(r#"{{"tools": [{{"function": {{"name": "t", "parameters": {{{members}}}}}}}]}}"#);
+    let at = "/tools/0/function/parameters/a";
+    for (before, after) in [
+        (r#""a": [1e3, /* x */ 0.10], "b": 2"#, r#""b": 2, "a": [1e3, /* x */ 0.10]"#),
+        (
+            "\n  // on a\n  \"a\": 1.50, // too\n  \"b\": 2 // on b\n",
+            "\n  \"b\": 2, // on b\n  // on a\n  \"a\": 1.50 // too\n",
+        ),
+        ("\r\n  \"a\": 1.50,\r\n  \"b\": 2,\r\n", "\r\n  \"b\": 2,\r\n  \"a\": 1.50,\r\n"),
+    ] {
+        let document = read(&tools(before));
+        let value = document.case().request.pointer(at).unwrap().clone();
+        assert_eq!(document.edit(&[remove(at), set(at, value)]).unwrap(), tools(after));
+    }
+}

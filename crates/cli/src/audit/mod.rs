@@ -3,18 +3,22 @@
 mod readable;
 mod stream;
 
-use std::fs;
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use maskscope_analysis::Tokenizer;
 use maskscope_audit::{Audit, Report, Threshold};
-use maskscope_serving::Target;
+use maskscope_serving::{ServerKind, Target};
 use serde_json::json;
 
 use crate::input::ServerArgs;
 use crate::since::SinceArgs;
 use crate::{Status, files, terminal, tokenizers};
+
+const METRICS_HEAD: &[u8] = b"# HELP maskscope_audit_";
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -68,9 +72,34 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> Result<Status> {
+    let earlier =
+        args.prometheus.as_deref().filter(|path| fs::metadata(path).is_ok_and(|it| it.is_file() && it.len() > 0));
+    if let Some(path) = earlier {
+        let mut head = Vec::new();
+        File::open(path)?.take(METRICS_HEAD.len() as u64).read_to_end(&mut head)?;
+        ensure!(
+            head == METRICS_HEAD,
+            "{} holds no metrics of an audit, so `--prometheus` leaves it alone",
+            path.display()
+        );
+    }
+    let outcome = audit(args);
+    // An earlier run's "passed" must not stand for this one.
+    earlier.filter(|_| outcome.is_err()).map(fs::remove_file).transpose()?;
+    outcome
+}
+
+fn audit(args: &Args) -> Result<Status> {
     let mut server = json!({});
     args.server.apply(&mut server);
-    let mut audit = Audit::new(Target::read(&server).context("the server settings are unusable")?);
+    let target = Target::read(&server).context("the server settings are unusable")?;
+    let lacks_levels = target.server == ServerKind::Vllm && !target.release.has_strict_level();
+    ensure!(
+        !lacks_levels || target.flags.tool_strict_level.is_none(),
+        "{} has no `--tool-strict-level`",
+        target.title()
+    );
+    let mut audit = Audit::new(target);
     if let Some(before) = args.since.before(&server)? {
         audit = audit.since(before);
     }
@@ -104,11 +133,21 @@ pub(crate) fn run(args: &Args) -> Result<Status> {
 /// Tools' names come from the log, so they stay out of file names.
 fn write_examples(folder: &Path, report: &Report) -> Result<()> {
     fs::create_dir_all(folder).with_context(|| format!("cannot write to the folder {}", folder.display()))?;
+    let mut earlier: HashSet<_> = fs::read_dir(folder)?.flatten().map(|entry| entry.path()).collect();
     for (number, group) in (1..).zip(report.change.as_ref().map_or(&report.groups, |change| &change.groups)) {
         for (letter, example) in ('a'..).zip(&group.examples) {
             let text = terminal::json(&example.case, true)? + "\n";
-            files::replace(&folder.join(format!("{number}{letter}.json")), text.as_bytes())?;
+            let path = folder.join(format!("{number}{letter}.json"));
+            files::replace(&path, text.as_bytes())?;
+            earlier.remove(&path);
         }
+    }
+    if let Some(left) = earlier.iter().min() {
+        terminal::note(format!(
+            "{} also holds files that are not from this run, such as {}",
+            folder.display(),
+            left.display()
+        ));
     }
     Ok(())
 }

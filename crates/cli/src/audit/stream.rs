@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use flate2::bufread::MultiGzDecoder;
 use indicatif::{ProgressBar, ProgressStyle};
 use maskscope_analysis::Tokenizer;
@@ -16,6 +16,7 @@ use maskscope_audit::{Audit, Line, MAX_LINE_BYTES, Tally};
 use crate::input;
 
 const BLOCK_BYTES: usize = 256 << 10;
+const UTF16_MARK: [u8; 2] = [0xff, 0xfe];
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 /// As much as the main thread has, which the limits on nesting are set for.
@@ -76,6 +77,8 @@ fn read(log: &str, bar: &ProgressBar, blocks: &SyncSender<Block>) -> Result<()> 
         true => Box::new(BufReader::with_capacity(BLOCK_BYTES, MultiGzDecoder::new(source))),
         false => Box::new(source),
     };
+    let is_utf16 = source.fill_buf().is_ok_and(|head| head.starts_with(&UTF16_MARK));
+    ensure!(!is_utf16, "it is not UTF-8 text; save it as UTF-8");
     let (file, mut first) = (Arc::<str>::from(if log == "-" { "<stdin>" } else { log }), 1);
     loop {
         let mut block = Block { file: file.clone(), first, bytes: Vec::new(), lines: Vec::new(), fault: None };

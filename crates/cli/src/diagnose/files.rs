@@ -2,17 +2,18 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use maskscope_case::{Case, Form, Observation, Reader, Source, override_settings};
 
 use crate::input::read_text;
-use crate::terminal;
 
 #[derive(Default)]
 pub(super) struct Files {
     /// The file that holds the request, if one does.
     pub(super) request: Option<String>,
     pub(super) observations: Vec<Observation>,
+    /// How the files were read, where that bears on the diagnosis.
+    pub(super) notes: Vec<String>,
     deployments: Vec<Case>,
 }
 
@@ -42,10 +43,18 @@ impl Files {
             let is_from = |wanted: fn(&Source) -> bool| seen.iter().flatten().any(|seen| wanted(&seen.source));
             let is_reply = is_from(|source| matches!(source, Source::Response(_) | Source::Error(_)));
             let is_log = is_from(|source| *source == Source::Log);
-            let first = || reader.cases(&text).ok()?.into_iter().next()?.ok();
+            let read = |text: &str| reader.cases(text).ok()?.into_iter().next()?.ok();
+            // A command with `--config` reads only with that file's content beneath it.
+            let with_config = || {
+                let others = paths.iter().filter(|other| *other != path && Path::new(other).is_file());
+                let mut joined = others.filter_map(|other| read(&format!("{text}\n{}", read_text(other).ok()?)));
+                joined.find(|document| document.form() == Form::ServeCommand)
+            };
+            let has_config = text.contains(" --config") && ["vllm ", "sglang"].iter().any(|name| text.contains(name));
+            let first = || read(&text).or_else(|| has_config.then(with_config)?);
             let likeness = match if is_reply { None } else { first() } {
                 Some(document) if document.form() == Form::ServeCommand => {
-                    document.notes().iter().for_each(|note| terminal::note(format!("{path}: {note}")));
+                    files.notes.extend(document.notes().iter().map(|note| format!("{path}: {note}")));
                     files.deployments.push(document.into_case());
                     // A log from the server's start may hold the incident too.
                     others.extend(is_log.then_some((path, Likeness::None, seen)));
@@ -53,6 +62,7 @@ impl Files {
                 }
                 Some(document) if matches!(document.form(), Form::Tool | Form::Schema) => Likeness::Json,
                 Some(_) => Likeness::Request,
+                None if has_config && !is_reply && !is_log => bail!("{path} has `--config`; give that file too"),
                 None if index == 0 && !is_reply && !is_log => Likeness::First,
                 None => Likeness::None,
             };
@@ -60,9 +70,18 @@ impl Files {
         }
         let best = others.iter().map(|(_, likeness, _)| *likeness).max().filter(|best| *best != Likeness::None);
         for (path, likeness, seen) in others {
-            match files.request {
+            match &files.request {
                 None if Some(likeness) == best => files.request = Some(path.clone()),
-                _ => files.observations.extend(seen?),
+                Some(first) if likeness == Likeness::Request => {
+                    bail!("{first} and {path} both hold a request; give one")
+                }
+                _ => {
+                    let seen = seen?;
+                    if seen.iter().any(|seen| seen.source == Source::Model) {
+                        files.notes.push(format!("{path} is read as what the model wrote, before any parser."));
+                    }
+                    files.observations.extend(seen);
+                }
             }
         }
         Ok(files)

@@ -91,7 +91,10 @@ pub(crate) fn run(mut args: Args) -> Result<Status> {
     }
     let failed = args.json.then(|| json!({"causes": [], "outputs": []}));
     args.incident.each(input, failed, |mut out, name, document, incident, _| {
-        let diagnosis = incident.diagnose()?;
+        let mut diagnosis = incident.diagnose()?;
+        // The request's own notes have gone to the terminal, which a report's reader does not see.
+        let unseen = if args.report { document.notes() } else { &[] };
+        diagnosis.notes.extend(files.notes.iter().chain(unseen).cloned());
         if args.json {
             terminal::json_line(&mut out, &diagnosis)?;
         } else if args.report {

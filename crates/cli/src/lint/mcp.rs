@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use rmcp::service::RunningService;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
@@ -24,6 +24,7 @@ pub(super) fn read(server: &str, flags: &ServerArgs) -> Result<Input> {
         let cause = maskscope_case::redact(&format!("{error:#}").replace(server, label(server)));
         anyhow::anyhow!("cannot list the tools of the MCP server {}: {cause}", label(server))
     })?;
+    ensure!(!tools.is_empty(), "the MCP server {} lists no tools", label(server));
     let text = format!("{:#}\n", json!({"tools": tools}));
     let cases = vec![flags.reader().document(&text)];
     Ok(Input { name: format!("<mcp {name}>"), text, cases })

@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 use super::policy::Policy;
 use crate::input::read_text;
 
-const USUAL_NAME: &str = "maskscope.toml";
+pub(super) const USUAL_NAME: &str = "maskscope.toml";
 
 /// A project file. Its paths start from its own folder.
 #[derive(Default, Deserialize)]

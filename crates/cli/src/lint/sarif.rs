@@ -8,7 +8,7 @@ use maskscope_case::Document;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::Report;
+use super::{Report, project};
 
 const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
@@ -82,11 +82,14 @@ fn result(document: &Document, report: &Report, finding: &Finding) -> Value {
     })
 }
 
-/// Standard input, a link and a server are no file for a viewer to open.
+/// Standard input, a link and a server are no file. Code scanning demands one, so the project file stands in.
 fn location(file: &str, region: Value) -> Value {
     let path = Path::new(file);
     if !path.is_file() {
-        return json!({"message": {"text": plain(file)}});
+        let has_project = Path::new(project::USUAL_NAME).is_file();
+        let mut location = if has_project { location(project::USUAL_NAME, json!({"startLine": 1})) } else { json!({}) };
+        location["message"] = json!({"text": plain(file)});
+        return location;
     }
     let relative = std::env::current_dir().ok().and_then(|folder| path.strip_prefix(folder).ok()).unwrap_or(path);
     let scheme = if relative.is_absolute() { "file://" } else { "" };

@@ -130,9 +130,16 @@ fn the_status_follows_the_thresholds() {
         |bound| audit(&sandbox, &["calls.jsonl", "--max", bound, "--max", "unread_lines=10%", "--prometheus", "m"]);
     let metrics = || fs::read_to_string(sandbox.0.join("m")).unwrap();
     assert_eq!(gate("valid_but_blocked=12%").status, 0);
-    assert!(metrics().contains("maskscope_audit_passed{server=\"vLLM 0.35\",parser=\"hermes\"} 1\n"));
+    assert!(
+        metrics().contains("maskscope_audit_passed{server=\"vLLM 0.35\",parser=\"hermes\",level=\"parameter\"} 1\n")
+    );
     assert_eq!(gate("valid_but_blocked=11%").status, 1);
-    assert!(metrics().contains("parser=\"hermes\"} 0\n"));
+    assert!(metrics().contains("level=\"parameter\"} 0\n"));
+    assert_eq!(audit(&sandbox, &["absent.jsonl", "--prometheus", "m"]).status, 2);
+    assert!(!sandbox.0.join("m").exists());
+    assert_eq!(audit(&sandbox, &["calls.jsonl", "--prometheus", "calls.jsonl"]).status, 2);
+    assert_eq!(fs::read_to_string(sandbox.0.join("calls.jsonl")).unwrap(), log(1));
+    assert!(audit(&sandbox, &["calls.jsonl", "--vllm", "0.30"]).stderr.contains("has no `--tool-strict-level`"));
     for unusable in [&["empty.jsonl"][..], &["absent.jsonl"], &["calls.jsonl", "--since", "levl=auto"]] {
         assert_eq!(audit(&sandbox, unusable).status, 2, "{unusable:?}");
     }

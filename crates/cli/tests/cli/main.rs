@@ -4,6 +4,7 @@ mod audit;
 mod diagnose;
 mod drawing;
 mod hub;
+mod incidents;
 mod limits;
 mod link;
 mod lint;

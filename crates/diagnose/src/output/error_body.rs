@@ -20,7 +20,14 @@ struct Kind {
 const CONTEXT_FULL: &str = "context-full";
 const NO_PARSER: &str = "no-parser";
 
-const KINDS: [Kind; 8] = [
+const KINDS: [Kind; 9] = [
+    Kind {
+        phrases: &["unauthorized"],
+        stage: Stage::Request,
+        code: REFUSED,
+        message: "The server does not take the request's key.",
+        fix: "Send the key that the server has as `--api-key` or `VLLM_API_KEY`.",
+    },
     Kind {
         phrases: &[
             "maximum context length",
@@ -38,7 +45,7 @@ const KINDS: [Kind; 8] = [
         phrases: &["requires --enable-auto-tool-choice", "requires --tool-call-parser"],
         stage: Stage::Request,
         code: NO_PARSER,
-        message: "The server was started without a tool-call parser, so it refuses any request with tools.",
+        message: "The server was started without `--enable-auto-tool-choice` or a tool-call parser, so it refuses tools.",
         fix: "Start it with `--enable-auto-tool-choice` and the model's `--tool-call-parser`.",
     },
     Kind {
@@ -116,10 +123,12 @@ pub(super) fn cause(run: &Run<'_>, message: &str, known: &Known<'_>) -> Cause {
             let cause = Cause::new(
                 Stage::Request,
                 "unknown-error",
-                "The server answered with an error that these settings do not explain.",
+                "This is an error that these settings do not explain.",
                 fix,
             );
-            cause.because([quote(message)]).unless("Give the server's command, its log and the model's tokenizer.")
+            cause
+                .because([quote(message)])
+                .unless("Give any reply that the client got, the server's command and log, and the model's tokenizer.")
         })
 }
 
@@ -152,7 +161,9 @@ fn predicted(known: &Known<'_>, stage: Option<Stage>) -> Option<Cause> {
 fn suggested_parser(run: &Run<'_>, known: &Known<'_>) -> Option<crate::Remedy> {
     let by_template = known.prompt.findings.iter().find(|finding| finding.cause.code == parsers::SUGGESTED);
     let by_flag = || remedy::first(run, run.parser_name().map(remedy::tool_parser), remedy::is_served);
-    by_template.and_then(|finding| finding.cause.remedy.clone()).or_else(by_flag)
+    let mut remedy = by_template.and_then(|finding| finding.cause.remedy.clone()).or_else(by_flag)?;
+    remedy.fix.title += " and `--enable-auto-tool-choice`";
+    Some(remedy)
 }
 
 fn cost(known: &Known<'_>) -> Option<String> {

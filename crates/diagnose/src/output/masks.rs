@@ -6,7 +6,7 @@ use maskscope_analysis::lint::{Effect, Finding};
 use maskscope_analysis::{Gate, Verdict};
 use maskscope_reply::{Blame, Harm, Mode, Rule};
 use maskscope_schema::pointer;
-use maskscope_serving::{Enforcement, ToolChoice};
+use maskscope_serving::{Backend, Enforcement, ToolChoice};
 
 use super::scene::Scene;
 use super::work_back;
@@ -16,6 +16,8 @@ use crate::{Cause, Circumstances, Sign, Stage, Symptom, remedy};
 
 /// The masks refuse only the whitespace of a call, so the model writes the same call without it.
 pub(super) const SPACING: &str = "spacing-blocked";
+
+const NOT_ENFORCED: &str = "choice-not-enforced";
 
 /// How many faults of one output are explained.
 const MAX_SIGNS: usize = 5;
@@ -81,6 +83,14 @@ pub(super) fn of_sign(run: &mut Run<'_>, scene: &Scene, sign: &Sign) -> Cause {
         {
             unforced(run, scene, sign)
         }
+        Symptom::WrongTool if scene.trace.is_some() && scene.refusal().is_none() => {
+            let message = format!(
+                "`tool_choice` names one tool, but the grammar of {} allows the others too.",
+                run.target.title()
+            );
+            let cause = Cause::new(Stage::Request, NOT_ENFORCED, message, "Send only that tool in `tools`.");
+            cause.because([&sign.detail]).at(Some("/tool_choice"))
+        }
         Symptom::EmptyReply if scene.refusal().is_none() => cause,
         _ => weigh(run, scene, cause, sign.tool.as_deref()),
     }
@@ -105,12 +115,13 @@ fn unforced(run: &Run<'_>, scene: &Scene, sign: &Sign) -> Cause {
         run.target.title()
     );
     let fix = "Check the reply in the client, and retry: this parser cannot force a call.";
-    let fixes = remedy::upgrade(run)
-        .into_iter()
+    let is_listed = run.request["tool_choice"]["type"] == "allowed_tools";
+    let title = "Send only the allowed tools, with `tool_choice: \"required\"`";
+    let fixes = (is_listed.then(|| remedy::set(title, "/tool_choice", "required").changing_meaning()).into_iter())
+        .chain(remedy::upgrade(run))
         .chain(remedy::without_reasoning_parser(run))
         .chain(remedy::enforcing(run, None));
-    let cause = Cause::new(Stage::Request, "choice-not-enforced", message, fix)
-        .because([&run.decision().summary, &sign.detail]);
+    let cause = Cause::new(Stage::Request, NOT_ENFORCED, message, fix).because([&run.decision().summary, &sign.detail]);
     cause.at(Some("/tool_choice")).cured_by(remedy::first(run, fixes, remedy::masks(&scene.written)))
 }
 
@@ -137,7 +148,9 @@ fn weigh(run: &mut Run<'_>, scene: &Scene, mut cause: Cause, tool: Option<&str>)
     let is_known = run.session.overview().has_masks && !crate::request::lacks_parser(run);
     let tool = tool.filter(|name| run.examiner.tool(name).is_some());
     let remedy = remedy::first(run, remedy::enforcing(run, tool), remedy::masks(&scene.written));
-    if is_known
+    if run.decision().backend == Backend::NotModelled {
+        cause.fix = "Turn on this server's own constraints, or check each call in the client, and retry.".to_owned();
+    } else if is_known
         && remedy.is_none()
         && run.decision().constraint.is_none()
         && run.decision().family.is_none()
