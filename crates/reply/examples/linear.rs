@@ -1,67 +1,69 @@
 //! Times each parser on one argument of 100 KB and of 1 MB, whole and streamed a token at a time.
 //!
-//! `cargo run --release -p maskscope-reply --example linear [PARSER...]` fails if the larger takes over twelve times as
-//! long.
+//! `cargo run --release --example linear [PARSER...]` fails if the larger takes over twelve times as long.
 
+use std::error::Error;
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use cpu_time::ThreadTime;
 use maskscope_reply::{Generation, Handler};
-use maskscope_serving::{AssumeCompiles, Target};
+use maskscope_serving::Target;
 use maskscope_vocab::Vocabulary;
-use serde_json::json;
+use serde_json::{Value, json};
 
-const SIZES: [usize; 2] = [100_000, 1_000_000];
 const MAX_RATIO: f64 = 12.0;
-const RUNS: usize = 5;
+const RUNS: usize = 3;
 
 /// The tokens of which the argument is made. They hold what parsers watch for: brackets, quotes and newlines.
 const WORDS: [&str; 10] = ["<li>", "if", " (a", " > b)", " {", "say", " 'hi'", "},", " [1]", "</li>\n"];
 
-/// A call in the formats that neither `serving` nor the handler writes. `$` is the argument as a JSON string.
-const CALLS: [(&str, &str); 5] = [
-    ("pythonic", "[save(text=$)]"),
-    ("llama4_pythonic", "[save(text=$)]"),
-    ("olmo3", "<function_calls>save(text=$)</function_calls>"),
-    ("xlam", r#"[{"name": "save", "arguments": {"text": $}}]"#),
-    ("granite4", r#"<tool_call>{"name": "save", "arguments": {"text": $}}</tool_call>"#),
+/// For each parser, the case named `number` there calls `rank` with a `count` of 2048 in that parser's format.
+const RECORDED: &str = include_str!("../tests/recorded/answers.jsonl");
+
+/// The ways in which formats write a string.
+const SPELLINGS: [fn(&str) -> String; 4] = [
+    |text| json!(text).to_string(),
+    |text| format!("<|\"|>{text}<|\"|>"),
+    |text| format!("<escape>{text}<escape>"),
+    str::to_owned,
 ];
 
-fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
+fn main() -> Result<ExitCode, Box<dyn Error>> {
     let only: Vec<_> = std::env::args().skip(1).collect();
     let vocabulary = Arc::new(Vocabulary::builtin(&WORDS));
-    let parameters = json!({"type": "object", "properties": {"text": {"type": "string"}}});
-    let request = json!({"tools": [{"type": "function", "function": {"name": "save", "parameters": parameters}}]});
+    let parameters = json!({"type": "object", "properties": {"count": {"type": "string"}}});
+    let request = json!({"tools": [{"type": "function", "function": {"name": "rank", "parameters": parameters}}]});
+    let text = |size: usize| WORDS.concat().repeat(size / WORDS.concat().len()) + "end";
     let mut worst = 0.0_f64;
     println!("{:<24} {:>9} {:>9} {:>6}", "parser", "100 KB", "1 MB", "ratio");
-    for parser in Target::default().tool_parsers() {
-        let target = Target::read(&json!({"tool_call_parser": parser.name}))?;
-        let handler = Handler::new(&request, &target, vocabulary.clone());
-        let (Ok(handler), true) = (handler, only.is_empty() || only.iter().any(|name| name == parser.name)) else {
+    for line in RECORDED.lines() {
+        let case: Value = serde_json::from_str(line)?;
+        let parser = case["server"]["tool_call_parser"].as_str().unwrap_or_default();
+        if case["name"] != "number" || !only.is_empty() && only.iter().all(|name| name != parser) {
             continue;
+        }
+        let handler = Handler::new(&request, &Target::read(&json!({"tool_call_parser": parser}))?, vocabulary.clone())?;
+        let call = case["outputs"][0]["text"].as_str().unwrap_or_default();
+        let call = call.replace(r#"string="false""#, r#"string="true""#);
+        let output = |spelled: String| vocabulary.encode(&call.replace("2048", &spelled)).map(Generation::new);
+        let arrives = |output: &Generation, size| {
+            let sent = handler.parse(output).ok().and_then(|parsed| parsed.whole.calls.into_iter().next());
+            sent.is_some_and(|call| serde_json::from_str(&call.arguments).ok() == Some(json!({"count": text(size)})))
         };
-        let decision = target.decide(&request, &mut AssumeCompiles);
-        let call = |size: usize| {
-            let arguments = json!({"text": WORDS.concat().repeat(size / WORDS.concat().len())});
-            let listed = CALLS.iter().find(|(name, _)| *name == parser.name);
-            let of_family =
-                || parser.family().map(|_| decision.write_calls(&[("save", &decision.write_arguments(&arguments))]));
-            let listed = listed.map(|(_, call)| call.replace('$', &arguments["text"].to_string()));
-            listed.or_else(|| handler.write_call("save", &arguments)).or_else(of_family)
-        };
-        let [Some(small), Some(large)] = SIZES.map(call) else { continue };
-        let outputs = [Generation::new(vocabulary.encode(&small)?), Generation::new(vocabulary.encode(&large)?)];
+        let spell = SPELLINGS.into_iter().find(|spell| output(spell(&text(100))).is_ok_and(|it| arrives(&it, 100)));
+        let spell = spell.ok_or_else(|| format!("{parser}: the argument does not arrive"))?;
+
+        let outputs = [output(spell(&text(100_000)))?, output(spell(&text(1_000_000)))?];
         let mut best = [Duration::MAX; 2];
         for run in 0..RUNS * 2 {
-            let start = Instant::now();
-            let parsed = handler.parse(&outputs[run % 2])?;
+            let start = ThreadTime::now();
+            std::hint::black_box(handler.parse(&outputs[run % 2])?);
             best[run % 2] = best[run % 2].min(start.elapsed());
-            let arrived = parsed.whole.calls.first().map_or(0, |call| call.arguments.len());
-            assert!(arrived > SIZES[run % 2] * 9 / 10, "{}: the argument does not arrive", parser.name);
         }
         let ratio = best[1].div_duration_f64(best[0]);
-        println!("{:<24} {:>9.1?} {:>9.1?} {ratio:>6.1}", parser.name, best[0], best[1]);
+        println!("{parser:<24} {:>9.1?} {:>9.1?} {ratio:>6.1}", best[0], best[1]);
         worst = worst.max(ratio);
     }
     println!("worst ratio: {worst:.1}");

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::deliver::Delivery;
 use crate::parsers::Parsers;
 use crate::seam::Context;
-use crate::{Harm, Parsed, detokenize, machine, review};
+use crate::{Harm, Parsed, classic, detokenize, machine, review};
 
 /// The most tokens in one output.
 const MAX_TOKENS: usize = 2_000_000;
@@ -111,9 +111,10 @@ impl Handler {
         self.markers.clone()
     }
 
-    /// One call in the tool parser's own format, for some of the parsers that have no grammar.
+    /// One call in the tool parser's own format, for the parsers that have no grammar.
     pub fn write_call(&self, name: &str, arguments: &Value) -> Option<String> {
-        machine::write_call(self.parsers.tools?.kind, name, arguments)
+        let kind = self.parsers.tools?.kind;
+        machine::template(kind).or_else(|| classic::template(kind))?.call(name, arguments)
     }
 
     /// Takes time in proportion to the output's length.

@@ -26,7 +26,6 @@ mod forced;
 mod handler;
 mod machine;
 mod parsers;
-#[allow(dead_code, unused_imports)]
 mod python;
 mod relay;
 mod review;
@@ -36,6 +35,7 @@ mod seam;
 mod text;
 mod typing;
 mod view;
+mod write;
 
 use context::Prompt;
 pub use handler::{Error, Generation, Handler};

@@ -29,6 +29,13 @@ pub enum Blame {
     Parser,
 }
 
+impl Rule {
+    /// Whether it says how a reply looks, and not why. Another rule that strikes the same bytes is then its cause.
+    pub fn is_symptom(self) -> bool {
+        self >= Self::CallAsText
+    }
+}
+
 /// What becomes of the bytes in a rule's span that reach no part of the reply.
 #[derive(PartialEq)]
 enum Bytes {

@@ -16,9 +16,21 @@ use maskscope_vocab::TokenId;
 use self::think::{AppendThink, ByText, ByToken, Off, Style, THINK};
 use crate::relay::Relay;
 use crate::seam::{Context, Habits, Pipeline, ReasoningParser, ToolParser};
+use crate::write::Template;
 
 pub(crate) fn tool_parser<'a>(kind: Tools, cx: &'a Context) -> Option<Box<dyn ToolParser + 'a>> {
-    let row = match kind {
+    if matches!(kind, Tools::HyV3 | Tools::HyV4) && has_suffixed_markers(cx) {
+        return None;
+    }
+    Some(Box::new(row::Parser::new(row(kind)?, cx)))
+}
+
+pub(crate) fn template(kind: Tools) -> Option<Template> {
+    row(kind)?.example
+}
+
+fn row(kind: Tools) -> Option<&'static row::Row> {
+    Some(match kind {
         Tools::Apertus => &json::APERTUS,
         Tools::DeepSeekV3 => &json::DEEPSEEK_V3,
         Tools::DeepSeekV31 => &json::DEEPSEEK_V31,
@@ -30,7 +42,6 @@ pub(crate) fn tool_parser<'a>(kind: Tools, cx: &'a Context) -> Option<Box<dyn To
         Tools::Granite4 => &json::GRANITE_4,
         Tools::Hermes => &json::HERMES,
         Tools::HunyuanA13b => &json::HUNYUAN,
-        Tools::HyV3 | Tools::HyV4 if has_suffixed_markers(cx) => return None,
         Tools::HyV3 => &elements::HUNYUAN_3,
         Tools::HyV4 => &elements::HUNYUAN_4,
         Tools::Internlm => &json::INTERNLM,
@@ -49,8 +60,7 @@ pub(crate) fn tool_parser<'a>(kind: Tools, cx: &'a Context) -> Option<Box<dyn To
         Tools::Step3 => &elements::STEP_3,
         Tools::Xlam => &json::XLAM,
         _ => return None,
-    };
-    Some(Box::new(row::Parser::new(row, cx)))
+    })
 }
 
 pub(crate) fn reasoning_parser<'a>(kind: Reasoning, cx: &'a Context) -> Option<Box<dyn ReasoningParser + 'a>> {
@@ -91,7 +101,7 @@ pub(crate) fn pipeline<'a>(
 ) -> Option<Box<dyn Pipeline + 'a>> {
     Some(match (tool, reasoning) {
         (Some(Tools::GptOss), None) | (None | Some(Tools::GptOss), Some(Reasoning::GptOss)) => {
-            Box::new(channels::Harmony::new(tool.is_some()))
+            Box::new(channels::Harmony::new(cx, tool.is_some()))
         }
         (None, Some(Reasoning::KimiK3)) => Box::new(Relay::new(cx, Some(Box::new(think::Kimi::new(cx, true))), None)),
         _ => return None,

@@ -5,6 +5,7 @@ use crate::Rule;
 use crate::python::{self, MAX_DEPTH};
 use crate::scan::Nesting;
 use crate::seam::{Context, Habits, Log, Message, Outcome, Step, Text, ToolParser};
+use crate::write::{Body, Template};
 
 pub(super) type Whole = fn(&Context, &Text, &mut Log) -> Outcome<Option<Message>>;
 
@@ -16,6 +17,8 @@ pub(super) struct Row {
     pub(super) always_reads: bool,
     pub(super) whole: Whole,
     pub(super) stream: fn(&Context) -> Box<dyn Stream>,
+    /// For a parser that `serving` has no family for.
+    pub(super) example: Option<Template>,
 }
 
 /// When the parser asks to see special tokens.
@@ -32,11 +35,24 @@ impl Row {
         whole: Whole,
         stream: fn(&Context) -> Box<dyn Stream>,
     ) -> Self {
-        Self { markers, needs: &[], special: Special::Never, is_machine: false, always_reads: false, whole, stream }
+        Self {
+            markers,
+            needs: &[],
+            special: Special::Never,
+            is_machine: false,
+            always_reads: false,
+            whole,
+            stream,
+            example: None,
+        }
     }
 
     pub(super) const fn special(self, special: Special) -> Self {
         Self { special, ..self }
+    }
+
+    pub(super) const fn example(self, call: &'static str, body: Body) -> Self {
+        Self { example: Some(Template(call, body)), ..self }
     }
 
     pub(super) const fn needs(self, needs: &'static [&'static str]) -> Self {

@@ -15,7 +15,6 @@ mod progress;
 mod rows;
 mod run;
 mod walk;
-mod write;
 
 use format::{Act, Format, Quirk, State};
 use maskscope_serving::{ReasoningKind, ToolParserKind};
@@ -23,6 +22,7 @@ use run::{Run, THOUGHT};
 use walk::{Event, Role};
 
 use crate::seam::{Context, Habits, Log, Message, Outcome, ReasoningParser, Step, Text, Token, ToolParser};
+use crate::write::{ATEM_PAIRS, Body, Template};
 use crate::{Prompt, Rule, python};
 
 pub(crate) fn tool_parser<'a>(kind: ToolParserKind, cx: &'a Context) -> Option<Box<dyn ToolParser + 'a>> {
@@ -49,8 +49,16 @@ pub(crate) fn reasoning_parser<'a>(kind: ReasoningKind, cx: &'a Context) -> Opti
     Some(Box::new(Thoughts { format, cx, thinks, start, stream }))
 }
 
-pub(crate) fn write_call(kind: ToolParserKind, name: &str, arguments: &serde_json::Value) -> Option<String> {
-    write::call(rows::for_tools(kind)?, name, arguments)
+pub(crate) fn template(kind: ToolParserKind) -> Option<Template> {
+    let format = rows::for_tools(kind)?;
+    let body = match format.syntax {
+        body::Syntax::Gemma => Body::Gemma(body::GEMMA_QUOTE),
+        body::Syntax::Tree => Body::Tree,
+        body::Syntax::Elements(_) => Body::Pairs("<parameter=KEY>\nVALUE\n</parameter>\n"),
+        body::Syntax::Attributes => ATEM_PAIRS,
+        _ => Body::Json,
+    };
+    Some(Template(format.example?, body))
 }
 
 fn habits(format: &'static Format) -> Habits {

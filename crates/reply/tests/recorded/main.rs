@@ -91,3 +91,21 @@ fn hunyuan_reasoning_streams_only_single_tokens() {
     assert_eq!(texts(parse(1).streamed), ["Hm", "Hi\n</answer>"]);
     assert!(parse(2).streamed.error.is_some());
 }
+
+#[test]
+fn each_parser_reads_the_call_that_is_written_for_it() {
+    let (vocabulary, mut writers) = (vocabulary(), 0);
+    for (case, handler, _) in cases(&vocabulary).filter(|(case, ..)| case["name"] == "number") {
+        let Some(call) = handler.write_call("rank", &json!({"count": 2048})) else { continue };
+        let whole = handler.parse(&Generation::new(vocabulary.encode(&call).unwrap())).unwrap().whole;
+        assert_eq!(seen(&whole)["calls"][0]["name"], "rank", "{call}");
+        assert_eq!(
+            serde_json::from_str::<Value>(&whole.calls[0].arguments).unwrap(),
+            json!({"count": 2048}),
+            "{}",
+            case["server"]
+        );
+        writers += 1;
+    }
+    assert_eq!(writers, 30);
+}

@@ -31,11 +31,6 @@ fn mutated_outputs_give_coherent_replies() {
 
 #[test]
 fn deep_nesting_gives_a_coherent_reply() {
-    // The command's stack. A test's own is a quarter of that.
-    std::thread::Builder::new().stack_size(8 << 20).spawn(nest_deeply).unwrap().join().unwrap();
-}
-
-fn nest_deeply() {
     let (vocabulary, mut parsers) = (vocabulary(), BTreeSet::new());
     for (case, handler, _) in cases(&vocabulary) {
         let Some((before, after)) = case["outputs"][0]["text"].as_str().and_then(|text| text.rsplit_once("2048"))
@@ -43,8 +38,12 @@ fn nest_deeply() {
             continue;
         };
         if parsers.insert(case["server"]["tool_call_parser"].to_string()) {
-            for depth in [150, 950, 20_000] {
-                let text = [before, &"[".repeat(depth), &"]".repeat(depth), after].concat();
+            let lists = [120, 150, 950, 20_000].map(|depth| ("[", "]", depth));
+            let objects = [("{\"a\":", "}", 120), ("{\"a\":", "}", 890), ("{\"a\":", "}", 950), ("{a:", "}", 127)];
+            for (opener, closer, depth) in lists.into_iter().chain(objects) {
+                // Shown only on failure; after an overflow, the last line names the input.
+                println!("{}: {opener} {depth} deep", case["server"]);
+                let text = [before, &opener.repeat(depth), "1", &closer.repeat(depth), after].concat();
                 check(&handler.parse(&Generation::new(vocabulary.encode(&text).unwrap()).in_chunks(&[99])).unwrap());
             }
         }

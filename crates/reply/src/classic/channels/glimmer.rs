@@ -11,6 +11,7 @@ use crate::classic::search::Piece::{Is, Until};
 use crate::classic::search::{Marks, hits, overlap};
 use crate::python::is_space;
 use crate::seam::{Call, Context, Log, Message, Outcome, Step, Text};
+use crate::write::ATEM_PAIRS;
 
 const INVOKE: [&str; 2] = ["<atem:invoke", "</atem:invoke>"];
 const VALUE_END: &str = "</atem:parameter>";
@@ -18,7 +19,12 @@ const PARAMETER: &str = "<atem:parameter";
 
 pub(in crate::classic) const ROW: Row =
     Row::new(&MARKERS, |cx, text, log| Ok(whole(cx, text, log)), |_| Box::new(Channels::new()))
-        .special(Special::Always);
+        .special(Special::Always)
+        .example(
+            " to=NAME<|message|><atem:function_calls>\n<atem:invoke name=\"NAME\">\nBODY</atem:invoke>\n\
+             </atem:function_calls>",
+            ATEM_PAIRS,
+        );
 
 fn whole(cx: &Context, text: &Text, log: &mut Log) -> Option<Message> {
     let mut channels = Channels::new();

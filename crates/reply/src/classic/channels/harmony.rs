@@ -4,7 +4,7 @@ use super::header::{Header, Kind};
 use crate::Rule;
 use crate::classic::cut::{call, more, opening};
 use crate::python;
-use crate::seam::{Habits, Log, Message, Outcome, Pipeline, Span, Step, Text, Token};
+use crate::seam::{Context, Habits, Log, Message, Outcome, Pipeline, Span, Step, Text, Token};
 
 const START: &str = "<|start|>";
 const BODY: &str = "<|message|>";
@@ -13,6 +13,8 @@ const MARKERS: [&str; 7] = [START, "<|channel|>", "<|constrain|>", BODY, ENDS[0]
 
 pub(in crate::classic) struct Harmony {
     reads_calls: bool,
+    /// The stop token of the `bytes` vocabulary, which stands for any of the model's.
+    plain_stop: Option<Vec<u8>>,
     place: Place,
     /// Whether no header has been read yet, so that the role is still the prompt's.
     is_first: bool,
@@ -37,9 +39,19 @@ enum Event {
 }
 
 impl Harmony {
-    pub(in crate::classic) fn new(reads_calls: bool) -> Self {
+    pub(in crate::classic) fn new(cx: &Context, reads_calls: bool) -> Self {
+        let stop = cx.vocabulary.stop_tokens().first().filter(|_| cx.is_bytes);
+        let plain_stop = stop.map(|&token| cx.vocabulary.bytes(token).to_vec());
         let (unfinished, pending) = Default::default();
-        Self { reads_calls, place: Place::Header(Text::default()), is_first: true, unfinished, pending, count: 0 }
+        Self {
+            reads_calls,
+            plain_stop,
+            place: Place::Header(Text::default()),
+            is_first: true,
+            unfinished,
+            pending,
+            count: 0,
+        }
     }
 
     /// The characters that a token completes.
@@ -56,10 +68,11 @@ impl Harmony {
 
     fn read(&mut self, token: &Token, log: &mut Log) -> Option<Event> {
         let is = |marker| token.is(marker);
+        let is_end = ENDS.into_iter().any(is) || token.is_special && self.plain_stop.as_deref() == Some(token.bytes);
         match &self.place {
-            Place::Body(..) if ENDS.into_iter().any(is) => return self.close(log),
+            Place::Body(..) if is_end => return self.close(log),
             Place::Between if !is(START) => {
-                if !ENDS.into_iter().any(is) && !token.is_special && !token.bytes.trim_ascii().is_empty() {
+                if !is_end && !token.is_special && !token.bytes.trim_ascii().is_empty() {
                     log.strike(Rule::TextOutsideMessages, token.span.clone());
                 }
                 return None;

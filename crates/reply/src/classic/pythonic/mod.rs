@@ -11,6 +11,7 @@ use super::search::first_hit;
 use crate::Rule;
 use crate::python::{Source, lstrip, strip};
 use crate::seam::{Call, Log, Message, Text};
+use crate::write::Body;
 
 const LLAMA_TAG: [&str; 2] = ["<|python_start|>", "<|python_end|>"];
 const OLMO_TAG: [&str; 2] = ["<function_calls>", "</function_calls>"];
@@ -27,17 +28,21 @@ enum Dialect {
     Lfm,
 }
 
-pub(super) const PLAIN: Row = Row::new(&[], |_, text, log| Ok(whole(text, log)), |_| stream::boxed(Dialect::Plain));
+pub(super) const PLAIN: Row = Row::new(&[], |_, text, log| Ok(whole(text, log)), |_| stream::boxed(Dialect::Plain))
+    .example("[NAME(BODY)]", Body::Python);
 
 pub(super) const LLAMA_4: Row =
-    Row::new(&LLAMA_TAG, |_, text, log| Ok(llama(text, log)), |_| stream::boxed(Dialect::Llama));
+    Row::new(&LLAMA_TAG, |_, text, log| Ok(llama(text, log)), |_| stream::boxed(Dialect::Llama))
+        .example("<|python_start|>[NAME(BODY)]<|python_end|>", Body::Python);
 
-pub(super) const OLMO: Row = Row::new(&OLMO_TAG, |_, text, log| Ok(olmo(text, log)), |_| stream::boxed(Dialect::Olmo));
+pub(super) const OLMO: Row = Row::new(&OLMO_TAG, |_, text, log| Ok(olmo(text, log)), |_| stream::boxed(Dialect::Olmo))
+    .example("<function_calls>NAME(BODY)</function_calls>", Body::Python);
 
 pub(super) const LFM: Row =
     Row::new(&LFM_TAG, |_, text, log| Ok(lfm::whole(text, log)), |_| Box::new(lfm::Around::new()))
         .special(ForCalls)
-        .needs(&LFM_TAG);
+        .needs(&LFM_TAG)
+        .example("<|tool_call_start|>[NAME(BODY)]<|tool_call_end|>", Body::Python);
 
 fn whole(text: &Text, log: &mut Log) -> Option<Message> {
     let Some(calls) = looks_like_calls(text).then(|| calls(text, &parsed(text, false), log)).flatten() else {
