@@ -1,7 +1,8 @@
 //! Finds what a request's grammar lets through or blocks, and proves it.
 //!
 //! The compiler says which keywords depart from JSON Schema. `search` then looks for an output that shows each
-//! departure, and for any that nobody listed. `checks` holds the findings that need no search.
+//! departure, for any that nobody listed, and for calls that the parser mangles. `checks` holds the findings that
+//! need no search.
 //!
 //! ```
 //! use maskscope_session::{Session, Tokenizer};
@@ -83,6 +84,7 @@ fn check(session: &mut Session, outputs: &[Output]) -> Lint {
         checks::reach(&mut linter, &subjects);
         checks::triggers(&mut linter, outputs);
         search::run(&mut linter, &subjects, &fates.strays);
+        search::replies(&mut linter, &subjects);
     }
     assign_tools(&mut linter);
     fixes::withdraw_refused(&mut linter.findings, &request, &linter.session.target);
@@ -117,6 +119,8 @@ impl Linter<'_> {
             rule: code.rule.to_owned(),
             help: code.cure.to_owned(),
             witness: None,
+            witness_calls: Vec::new(),
+            witness_chunks: Vec::new(),
             fixes: Vec::new(),
         })
     }

@@ -58,6 +58,12 @@ pub struct Finding {
     pub help: String,
     /// A whole model output that shows it. Every leak and block has one.
     pub witness: Option<String>,
+    /// For a fault of the parser, the calls that the witness makes, each with its `name` and `arguments`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub witness_calls: Vec<Value>,
+    /// For a fault of the stream, the `chunks` in which the witness shows it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub witness_chunks: Vec<usize>,
     /// Alternatives, the best first.
     pub fixes: Vec<Fix>,
 }

@@ -14,10 +14,6 @@ pub struct Parser {
     pub preset: Option<&'static str>,
     /// What it does to the types of the arguments that it reads.
     pub conversion: Conversion,
-    /// A marker that ends a call for it even inside a string.
-    pub closer_in_string: Option<&'static str>,
-    /// Whether it reports a tool's name only up to the first colon.
-    pub cuts_name_at_colon: bool,
     /// The first release that has it, and the first that no longer does.
     pub(crate) releases: (Option<Version>, Option<Version>),
     /// What it supported before the release given.
@@ -123,8 +119,6 @@ impl Parser {
             kind: ToolParserKind::Other,
             preset: None,
             conversion: Conversion::None,
-            closer_in_string: None,
-            cuts_name_at_colon: false,
             releases: (None, None),
             formerly: None,
             default_level: StrictLevel::Auto,
@@ -149,14 +143,6 @@ impl Parser {
 
     pub(crate) const fn converts(self, conversion: Conversion) -> Self {
         Self { conversion, ..self }
-    }
-
-    pub(crate) const fn closed_by(self, marker: &'static str) -> Self {
-        Self { closer_in_string: Some(marker), ..self }
-    }
-
-    pub(crate) const fn cuts_names(self) -> Self {
-        Self { cuts_name_at_colon: true, ..self }
     }
 
     pub(crate) const fn since(self, minor: u32) -> Self {

@@ -15,7 +15,7 @@ pub(crate) fn with_property(schema: Value) -> Value {
     json!({"type": "object", "properties": {"value": schema}, "required": ["value"], "additionalProperties": false})
 }
 
-/// Lints a case, and fails unless every leak and block traces as it claims.
+/// Lints a case, and fails unless every leak, block and parser fault shows as it claims.
 pub(crate) fn linted(case: &Value) -> Lint {
     linted_with(case, &Tokenizer::bytes())
 }
@@ -25,6 +25,9 @@ fn linted_with(case: &Value, tokenizer: &Tokenizer) -> Lint {
     let outputs: Vec<Output> = serde_json::from_value(case["outputs"].clone()).unwrap_or_default();
     let lint = session.lint(&outputs);
     for finding in &lint.findings {
+        if !finding.witness_calls.is_empty() {
+            crate::mangled::replay(&mut session, finding);
+        }
         let claim = match finding.effect {
             Effect::Leak => (Some(Verdict::Accepted), Some(false)),
             Effect::Block => (Some(Verdict::Rejected), Some(true)),

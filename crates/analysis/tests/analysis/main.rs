@@ -5,6 +5,7 @@ mod findings;
 mod fixes;
 mod graphs;
 mod lint;
+mod mangled;
 mod masks;
 mod properties;
 mod replies;

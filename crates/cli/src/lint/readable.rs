@@ -83,7 +83,9 @@ fn print_finding(out: &mut impl Write, name: &str, document: &Document, finding:
     writeln!(out, "{}", excerpt::render(level.with_name(title.as_str()), &finding.message, place.as_slice(), None))?;
     writeln!(out, "  {BOLD}why{BOLD:#}: {}\n  {BOLD}help{BOLD:#}: {}", finding.rule, finding.help)?;
     if let Some(witness) = &finding.witness {
-        writeln!(out, "  {BOLD}witness{BOLD:#}:")?;
+        let chunks: String =
+            finding.witness_chunks.iter().map(|size| format!(" (maskscope parse --chunks {size})")).collect();
+        writeln!(out, "  {BOLD}witness{BOLD:#}{chunks}:")?;
         let text = escape_lines(witness.trim_start_matches('\n'));
         for line in text.lines().take(MAX_WITNESS_LINES) {
             let cut = line.floor_char_boundary(MAX_WITNESS_WIDTH);

@@ -3,7 +3,6 @@
 mod cost;
 mod decision;
 mod keywords;
-mod parsers;
 mod reach;
 mod triggers;
 
@@ -20,7 +19,5 @@ pub(super) fn schemas(linter: &mut Linter, subjects: &[Subject]) {
         let subschemas: Vec<_> = subschemas(subject.schema).collect();
         keywords::check(linter, subject, &subschemas);
         cost::check(linter, subject, &subschemas);
-        parsers::check(linter, subject);
     }
-    parsers::check_markers(linter, subjects);
 }

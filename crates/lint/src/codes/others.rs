@@ -157,6 +157,24 @@ codes! {
  "server": {"tool_call_parser": "kimi_k2"}}"#,
         ),
     }
+    CallMangled {
+        name: "call-mangled",
+        effect: Effect::Parser,
+        severity: Warning,
+        rule: "The grammar and the schema accept this call, and the parser delivers something else.",
+        harm: "The client gets another value than the model wrote, or no call, although the model made no mistake.",
+        cure: "Run the witness through `maskscope parse`, which names the parser's rule and its cure.",
+        example: Property("hermes", r#"{"type": "string", "enum": ["<tool_call>", "</tool_call>"]}"#),
+    }
+    StreamDiffers {
+        name: "stream-differs",
+        effect: Effect::Parser,
+        severity: Warning,
+        rule: "The parser reads a stream with other code than a whole output, and the two disagree on this call.",
+        harm: "A request that works without `stream` breaks with it.",
+        cure: "Do not stream requests with this tool, or validate each streamed call before you run it.",
+        example: Property("phi4_mini_json", r#"{"type": "integer"}"#),
+    }
     TriggerMissed {
         name: "trigger-missed",
         effect: Effect::Parser,
@@ -305,6 +323,24 @@ codes! {
         harm: "Text that quotes tool-call markup, as code and documentation may, breaks the call.",
         cure: "Where that can happen, have the model escape or encode the text.",
         example: Property("hermes", r#"{"type": "string"}"#),
+    }
+    StringChanged {
+        name: "string-changed",
+        effect: Effect::Advice,
+        severity: Note,
+        rule: "The parser does not pass every text through a string as it is.",
+        harm: "Indentation, line breaks, quotes or brackets, as in code or a file's content, arrive changed.",
+        cure: "Where such text must arrive exactly, have the model encode it.",
+        example: Property("step3", r#"{"type": "string"}"#),
+    }
+    ChunksChangeReply {
+        name: "chunks-change-reply",
+        effect: Effect::Advice,
+        severity: Note,
+        rule: "The parser streams this call well a token at a time, and not when several tokens arrive together.",
+        harm: "Calls break now and then: under load, with speculative decoding, or with `--stream-interval`.",
+        cure: "Do not stream requests with tools, or validate each streamed call before you run it.",
+        example: Property("deepseek_v31", r#"{"type": "string"}"#),
     }
     ReasoningMasked {
         name: "reasoning-masked",

@@ -1,4 +1,4 @@
-//! Looks for outputs on which the grammar and the schema disagree.
+//! Looks for outputs on which the grammar and the schema disagree. `replies` does so for the parser.
 //!
 //! From the schema's side, each place gets a sound instance and then awkward values in that one place. From the
 //! grammar's side, random outputs are validated. Work is counted in trials, so the result is the same on any machine.
@@ -10,6 +10,7 @@ mod example;
 mod leaks;
 mod pattern;
 mod proven;
+mod replies;
 mod sample;
 mod shape;
 mod site;
@@ -27,6 +28,7 @@ use self::candidates::{Aim, Candidate, Spelling, candidates, optional_last};
 use self::example::example;
 pub(super) use self::pattern::Pattern;
 use self::proven::{Proven, report_unproven};
+pub(super) use self::replies::run as replies;
 use self::site::Site;
 use super::subject::{self, Run, Subject};
 use super::{Kind, Linter};

@@ -62,6 +62,11 @@ impl<'a> Site<'a> {
         self.contexts().count()
     }
 
+    /// The value's JSON Pointer within the instance.
+    pub(super) fn place(&self) -> String {
+        self.contexts().fold(String::new(), |below, context| format!("{}{below}", context.slot))
+    }
+
     /// The whole instance, with `value` here.
     pub(super) fn embed(&self, value: Value) -> Value {
         self.contexts().fold(value, |value, context| {

@@ -25,12 +25,11 @@ const fn own(name: &'static str) -> Parser {
 }
 
 // Rows that several names share.
-const HERMES: Parser =
-    tag("hermes", &hermes::HERMES).kind(K::Hermes).closed_by("</tool_call>").quirks(&[BuildsEmptyTag]);
-const QWEN_XML: Parser = tag("", &qwen::QWEN3_CODER).converts(FromText).closed_by("</function>");
+const HERMES: Parser = tag("hermes", &hermes::HERMES).kind(K::Hermes).quirks(&[BuildsEmptyTag]);
+const QWEN_XML: Parser = tag("", &qwen::QWEN3_CODER).converts(FromText);
 const QWEN3: Parser =
     QWEN_XML.kind(K::Qwen3).same_engine(&[R::Qwen3, R::Mimo]).preset("Qwen/Qwen3-Coder-30B-A3B-Instruct");
-const GLM_PAIRS: Parser = tag("", &glm::GLM).converts(FromText).closed_by("</tool_call>").untagged(Untagged::OwnFormat);
+const GLM_PAIRS: Parser = tag("", &glm::GLM).converts(FromText).untagged(Untagged::OwnFormat);
 const GLM: Parser = GLM_PAIRS.kind(K::Glm).level(StrictLevel::Function).same_engine(&[R::Glm]);
 const LLAMA: Parser = tag("", &llama::LLAMA).kind(K::LlamaJson).converts(Retypes);
 const LLAMA_3: &str = "meta-llama/Llama-3.1-8B-Instruct";
@@ -49,8 +48,6 @@ pub(super) static TOOL_PARSERS: &[Parser] = &[
     tag("kimi_k2", &kimi_k2::KIMI_K2)
         .kind(K::KimiK2)
         .converts(Retypes)
-        .closed_by("<|tool_call_end|>")
-        .cuts_names()
         .untagged(Untagged::ParsedAsJson)
         .same_engine(&[R::KimiK2])
         .preset("moonshotai/Kimi-K2-Instruct"),
@@ -61,10 +58,7 @@ pub(super) static TOOL_PARSERS: &[Parser] = &[
         .quirks(&[NamedNeedsTag, BuildsEmptyTag])
         .preset("moonshotai/Kimi-K3"),
     tag("deepseek_v3", &deepseek::V3).kind(K::DeepSeekV3).preset("deepseek-ai/DeepSeek-R1-0528"),
-    tag("deepseek_v31", &deepseek::V3_1)
-        .kind(K::DeepSeekV31)
-        .closed_by("<｜tool▁call▁end｜>")
-        .preset("deepseek-ai/DeepSeek-V3.1"),
+    tag("deepseek_v31", &deepseek::V3_1).kind(K::DeepSeekV31).preset("deepseek-ai/DeepSeek-V3.1"),
     tag("deepseek_v32", &dsml::V3_2).kind(K::DeepSeekV32).converts(Retypes).preset("deepseek-ai/DeepSeek-V3.2"),
     tag("deepseek_v4", &dsml::V4)
         .kind(K::DeepSeekV4)
@@ -85,7 +79,6 @@ pub(super) static TOOL_PARSERS: &[Parser] = &[
     tag("minimax_m2", &minimax::MINIMAX)
         .kind(K::MinimaxM2)
         .converts(FromText)
-        .closed_by("</invoke>")
         .same_engine(&[R::MinimaxM2])
         .quirks(&[BuildsEmptyTag])
         .preset("MiniMaxAI/MiniMax-M2"),
@@ -93,13 +86,11 @@ pub(super) static TOOL_PARSERS: &[Parser] = &[
         .kind(K::Mimo)
         .before(32, Support::Tag(&qwen::QWEN3_CODER))
         .converts(FromText)
-        .closed_by("</function>")
         .same_engine(&[R::Qwen3, R::Mimo])
         .preset("XiaomiMiMo/MiMo-V2-Flash"),
     tag("longcat", &hermes::LONGCAT)
         .kind(K::Longcat)
         .before(32, Support::Tag(&hermes::HERMES))
-        .closed_by("</longcat_tool_call>")
         .quirks(&[BuildsEmptyTag])
         .preset("meituan-longcat/LongCat-Flash-Chat"),
     tag("hy_v4", &hunyuan::HUNYUAN)
