@@ -181,3 +181,53 @@ fn a_log_or_an_error_is_not_traced_as_text() {
         assert!(error.to_string().contains(cause), "{error}");
     }
 }
+
+/// The verdict on what the client got, whether the parser accounts for it, and the rules that struck.
+fn received(session: &mut Session, observation: &Observation) -> (bool, Option<bool>, Vec<&'static str>) {
+    let received = session.parse_output(observation).unwrap();
+    let rules = received.parsed.strikes().iter().map(|(strike, _)| strike.rule.code()).collect();
+    (received.sound, received.reproduced, rules)
+}
+
+#[test]
+fn the_parser_stage_blames_no_model_for_a_lost_brace_and_names_a_cut() {
+    let mut session = session("hermes", request(json!({"hz": {"type": "integer"}})));
+    assert_eq!(received(&mut session, &call(r#"{"hz": 44}"#, "tool_calls", 12)), (true, Some(true), vec![]));
+    assert_eq!(received(&mut session, &call(r#"{"hz": 44"#, "tool_calls", 12)), (false, Some(false), vec![]));
+    for (finish_reason, used) in [("tool_calls", 40), ("length", 9)] {
+        let (sound, _, rules) = received(&mut session, &call(r#"{"hz": 44"#, finish_reason, used));
+        assert_eq!((sound, rules[0]), (false, "cut-off"));
+    }
+}
+
+#[test]
+fn the_parser_stage_keeps_a_fault_that_rebuilding_would_erase() {
+    let retyped = call(r#"{"hz": "{\"a\": 1}"}"#, "tool_calls", 9);
+    let mut hidden = request(json!({"hz": {"$ref": "#/$defs/Pitch"}}));
+    hidden["tools"][0]["function"]["parameters"]["$defs"] = json!({"Pitch": {"type": "object"}});
+    assert_eq!(received(&mut session("qwen3_coder", hidden), &retyped), (false, Some(true), vec!["type-lost"]));
+    // This release's parser sees a declared type, so it did not make this reply.
+    let declared = request(json!({"hz": {"type": "object"}}));
+    assert_eq!(received(&mut session("qwen3_coder", declared), &retyped), (false, Some(false), vec![]));
+
+    let left = response(json!({"content": hermes_call("tune", "{}")}), "stop", 9);
+    assert_eq!(received(&mut session("hermes", request(json!({}))), &left), (false, Some(false), vec![]));
+}
+
+#[test]
+fn the_parser_stage_invents_no_fault_in_a_sound_reply() {
+    for parser in PARSERS {
+        let mut session = session(parser, request(json!({"hz": {"type": "integer"}})));
+        assert_eq!(
+            received(&mut session, &call(r#"{"hz": 4}"#, "tool_calls", 9)),
+            (true, Some(true), vec![]),
+            "{parser}"
+        );
+    }
+    for (properties, arguments) in
+        [(json!({}), "{}"), (json!({"code": {"type": ["string", "null"]}}), r#"{"code": "440"}"#)]
+    {
+        let mut session = session("qwen3_coder", request(properties));
+        assert_eq!(received(&mut session, &call(arguments, "tool_calls", 9)), (true, Some(true), vec![]));
+    }
+}

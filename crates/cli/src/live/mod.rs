@@ -5,6 +5,7 @@ mod comparison_text;
 pub(crate) mod eval;
 mod http;
 pub(crate) mod proxy;
+pub(crate) mod remote;
 mod run_folder;
 mod summary_text;
 

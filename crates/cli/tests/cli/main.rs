@@ -13,6 +13,7 @@ mod live;
 mod mcp;
 mod mutation;
 mod opinion;
+mod parse;
 mod pasted;
 mod support;
 mod trace;

@@ -1,4 +1,4 @@
-//! Seeded mutations of schemas, tags, grammars and outputs, run through the whole engine.
+//! Seeded mutations of schemas, tags, grammars and outputs, run through the whole engine and the parsers.
 //!
 //! `MASKSCOPE_FUZZ_ROUNDS` and `MASKSCOPE_FUZZ_SEED` lengthen and vary the run.
 
@@ -6,6 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fastrand::Rng;
 use maskscope_analysis::{Backend, GraphQuery, Session, Tokenizer, Verdict};
+use maskscope_case::{Observation, Output};
 use maskscope_guidance::Llguidance;
 use serde_json::{Value, json};
 
@@ -118,6 +119,18 @@ fn case(random: &mut Rng) -> (Value, Value) {
     (request, json!({"tool_call_parser": pick(PARSERS, random)}))
 }
 
+/// Whatever the text, its chunks and its end, both replies give each byte one fate.
+fn parse(session: &mut Session, text: &str, random: &mut Rng) {
+    let mut observation = Observation::from(Output::Text(text.to_owned()));
+    observation.chunks = vec![random.usize(1..20), random.usize(1..6)];
+    observation.finish_reason = (random.u8(..4) == 0).then(|| "length".to_owned());
+    let parsed = session.parse_output(&observation).unwrap().parsed;
+    for reply in [&parsed.whole, &parsed.streamed] {
+        let end = reply.fates.iter().try_fold(0, |at, it| (it.span.start == at).then_some(it.span.end));
+        assert_eq!(end, Some(parsed.text.len()), "{text:?}");
+    }
+}
+
 /// Any question may be refused, but an output that the engine wrote itself must pass. Says whether it wrote one.
 fn exercise(request: &Value, server: &Value, engine: &Llguidance, random: &mut Rng) -> bool {
     let Ok(mut session) = Session::with_guidance(request, server, &Tokenizer::bytes(), Some(engine)) else {
@@ -128,8 +141,10 @@ fn exercise(request: &Value, server: &Value, engine: &Llguidance, random: &mut R
     let Some(sample) = session.sample(&[], random.u64(..)).ok().filter(|sample| sample.complete) else { return false };
     let Ok(trace) = session.trace(&sample.token_ids()) else { return false };
     assert_eq!(trace.verdict, Some(Verdict::Accepted), "{}", sample.text);
+    parse(&mut session, &sample.text, random);
     for _ in 0..3 {
         let text = mutate_text(&sample.text, random);
+        parse(&mut session, &text, random);
         if let Ok(trace) = session.trace_text(&text) {
             assert_eq!(
                 trace.verdict == Some(Verdict::Rejected),

@@ -1,7 +1,8 @@
-//! `compare`, `eval` and `proxy`, against a local server that replays real vLLM and injects faults.
+//! `compare`, `eval`, `parse --url` and `proxy`, against a local server that replays real vLLM and injects faults.
 
 mod compare;
 mod eval;
+mod parse;
 mod proxy;
 mod server;
 
