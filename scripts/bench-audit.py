@@ -32,7 +32,11 @@ def line(draw: random.Random, lists: int) -> str:
     """One call in twenty is broken, and another has its keys out of order."""
     team = draw.randrange(lists)
     tools = [tool(f"search_{team}_{n}") for n in range(4)]
-    arguments = {"query": f"order {draw.getrandbits(64)} of last week", "limit": draw.randint(1, 100), "order": "newest"}
+    arguments = {
+        "query": f"order {draw.getrandbits(64)} of last week",
+        "limit": draw.randint(1, 100),
+        "order": "newest",
+    }
     match draw.randrange(20):
         case 0:
             arguments["order"] = "latest"

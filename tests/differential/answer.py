@@ -65,7 +65,9 @@ class Server:
             return case | {"backend": "error", "outputs": []}
         given = [self.tokenizer.encode(text, add_special_tokens=False) for text in case.get("outputs", [])]
         outputs = [self.follow(compile_grammar(), ids, None) for ids in given]
-        outputs += [self.follow(compile_grammar(), [], random.Random(f"{case['name']} {walk}")) for walk in range(WALKS)]
+        outputs += [
+            self.follow(compile_grammar(), [], random.Random(f"{case['name']} {walk}")) for walk in range(WALKS)
+        ]
         return case | {"backend": name, "outputs": outputs}
 
     def follow(self, grammar: Any, ids: list[int], walker: random.Random | None) -> Json:

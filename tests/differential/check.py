@@ -188,7 +188,9 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument("--bin", required=True, help="the `masks` example of maskscope-grammar")
     parser.add_argument("--cases", type=int, default=200, help="cases in each group")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--group", action="append", choices=[*GROUPS, "quirks"], help="only this group; may be repeated")
+    parser.add_argument(
+        "--group", action="append", choices=[*GROUPS, "quirks"], help="only this group; may be repeated"
+    )
     parser.add_argument("--schemas", type=Path, help="JSON Lines of `name` and `schema`, in place of random cases")
     parser.add_argument("--sample", type=int, help="draw this many of the file's schemas")
     parser.add_argument("--need", type=float, default=1, help="pass if this share of each group does not differ")

@@ -136,7 +136,8 @@ def in_order(value: Any, keeps_order: bool = False) -> Any:
 
 
 def digest(built: Json | None) -> str:
-    return hashlib.sha256(json.dumps(in_order(built), separators=(",", ":"), ensure_ascii=False).encode()).hexdigest()[:8]
+    text = json.dumps(in_order(built), separators=(",", ":"), ensure_ascii=False)
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
 def gate(name: str, tokenizer: Any) -> Json:
@@ -152,7 +153,12 @@ def gate(name: str, tokenizer: Any) -> Json:
 def answers(tokenizer: Any) -> Iterator[Json]:
     reasoning = sorted(ReasoningParserManager.list_registered())
     names = {"tool_parsers": sorted(ToolParserManager.list_registered()), "reasoning_parsers": reasoning}
-    yield {"server": {"vllm": RELEASE}, "xgrammar": version("xgrammar"), "switches": SWITCHES, "endings": ENDINGS} | names
+    yield {
+        "server": {"vllm": RELEASE},
+        "xgrammar": version("xgrammar"),
+        "switches": SWITCHES,
+        "endings": ENDINGS,
+    } | names
     for name in reasoning:
         try:
             yield gate(name, tokenizer)
@@ -165,7 +171,9 @@ def answers(tokenizer: Any) -> Iterator[Json]:
             continue
         try:
             built = build(case, server, tokenizer)
-            answer = {"backend": backend(built)} | ({"digest": digest(built)} if "--digest" in sys.argv else {"built": built})
+            answer = {"backend": backend(built)} | (
+                {"digest": digest(built)} if "--digest" in sys.argv else {"built": built}
+            )
         except Exception:  # noqa: BLE001 - vLLM refuses the request, whatever was raised
             answer = {"backend": "error"}
         yield {"case": index, "flags": server} | answer

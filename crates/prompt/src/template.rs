@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use crate::conversation::{self, Shape};
 use crate::jinja::Jinja;
+use crate::jinja::python::is_space;
 use crate::{Failure, FailureKind, Prompt, blame, choice, losses, spans};
 
 /// Transformers finds where a message that is to be continued ends by this text, which a template may trim.
@@ -166,11 +167,13 @@ impl<'a> Template<'a> {
         if !continues {
             return Ok(text);
         }
-        let end = continued.filter(|last| text.contains(last.trim())).and_then(|_| text.rfind(CONTINUE_TAG.trim_end()));
+        let end = continued
+            .filter(|last| text.contains(last.trim_matches(is_space)))
+            .and_then(|_| text.rfind(CONTINUE_TAG.trim_end()));
         let lost =
             || Failure::invalid("/continue_final_message", "the template does not print the last message's text");
         let (kept, rest) = text.split_at(end.ok_or_else(lost)?);
-        Ok(if rest.starts_with(CONTINUE_TAG) { kept } else { kept.trim_end() }.to_owned())
+        Ok(if rest.starts_with(CONTINUE_TAG) { kept } else { kept.trim_end_matches(is_space) }.to_owned())
     }
 }
 

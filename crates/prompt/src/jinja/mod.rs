@@ -4,7 +4,7 @@ mod content;
 mod date;
 mod filters;
 mod methods;
-mod python;
+pub(crate) mod python;
 mod source;
 
 use std::cell::Cell;

@@ -206,6 +206,6 @@ fn float(number: f64) -> String {
 }
 
 /// Python's whitespace takes in the four ASCII separators.
-pub(super) fn is_space(character: char) -> bool {
+pub(crate) fn is_space(character: char) -> bool {
     character.is_whitespace() || ('\u{1c}'..='\u{1f}').contains(&character)
 }

@@ -59,7 +59,7 @@ fn the_request_overrides_the_servers_variables() {
 
 #[test]
 fn a_final_message_can_be_continued() {
-    let messages = json!([user("a"), {"role": "assistant", "content": "It is "}]);
+    let messages = json!([user("a"), {"role": "assistant", "content": "It is \u{1f} "}]);
     let mut request = json!({"messages": messages, "continue_final_message": true});
     assert_eq!(render(CHAT, &request).unwrap_err().kind, FailureKind::InvalidRequest);
     request["add_generation_prompt"] = false.into();
