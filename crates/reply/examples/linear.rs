@@ -35,7 +35,6 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
     let vocabulary = Arc::new(Vocabulary::builtin(&WORDS));
     let parameters = json!({"type": "object", "properties": {"count": {"type": "string"}}});
     let request = json!({"tools": [{"type": "function", "function": {"name": "rank", "parameters": parameters}}]});
-    let text = |size: usize| WORDS.concat().repeat(size / WORDS.concat().len()) + "end";
     let mut worst = 0.0_f64;
     println!("{:<24} {:>9} {:>9} {:>6}", "parser", "100 KB", "1 MB", "ratio");
     for line in RECORDED.lines() {
@@ -45,6 +44,9 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
             continue;
         }
         let handler = Handler::new(&request, &Target::read(&json!({"tool_call_parser": parser}))?, vocabulary.clone())?;
+        // This parser ends its calls at the first `]`.
+        let words = if parser == "phi4_mini_json" { WORDS.concat().replace(" [1]", "") } else { WORDS.concat() };
+        let text = |size: usize| words.repeat(size / words.len()) + "end";
         let call = case["outputs"][0]["text"].as_str().unwrap_or_default();
         let call = call.replace(r#"string="false""#, r#"string="true""#);
         let output = |spelled: String| vocabulary.encode(&call.replace("2048", &spelled)).map(Generation::new);

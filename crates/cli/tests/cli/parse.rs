@@ -37,7 +37,8 @@ fn deltas_follow_the_chunks() {
               4  `": "東京"}}\n</tool_call><|stop|>` arguments `": "東京"}`
 
         note: Without the model's tokenizer, each marker is taken to be one ordinary token.
-    "#]].assert_eq(&outcome.stdout);
+    "#]]
+    .assert_eq(&outcome.stdout);
 }
 
 #[test]

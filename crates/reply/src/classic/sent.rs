@@ -43,7 +43,8 @@ impl Sent {
     /// What `sketch` has up to `end`, beyond as many characters as were sent. `source` is where all of it comes from.
     pub(super) fn send(&mut self, sketch: &Sketch, end: usize, source: Span) -> Text {
         let shared = self.shared(sketch).min(end);
-        let skipped = self.json[shared..].chars().count();
+        // Skipping more than there is comes to the same, and counting it all for each chunk would be quadratic.
+        let skipped = self.json[shared..].chars().take(end - shared).count();
         let Some((offset, _)) = sketch.json[shared..end].char_indices().nth(skipped) else { return Text::default() };
         self.has_diverged |= skipped > 0;
         self.copy(sketch, end);

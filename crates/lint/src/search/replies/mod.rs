@@ -9,6 +9,7 @@ mod strings;
 mod values;
 
 use std::collections::VecDeque;
+use std::mem::Discriminant;
 
 use maskscope_reply::{Harm, Parsed, Reply};
 use maskscope_schema::Schema;
@@ -26,6 +27,8 @@ use crate::{Finding, Kind, Linter};
 /// The trials for a whole request, and the least for each tool.
 const TRIALS: usize = 6_000;
 const MIN_TRIALS_EACH: usize = 8;
+/// The chunk that holds a whole output, which is the quickest to parse.
+const AT_ONCE: usize = usize::MAX;
 
 pub(crate) fn run(linter: &mut Linter, subjects: &[Subject]) {
     let Some(receiver) = Receiver::of(linter, subjects) else { return };
@@ -53,6 +56,8 @@ pub(crate) fn run(linter: &mut Linter, subjects: &[Subject]) {
 #[derive(Default)]
 struct General {
     reported: FxHashSet<Kind>,
+    /// The sorts of value that have been streamed: each one's type, its depth, and whether it is empty.
+    streamed: FxHashSet<(Discriminant<Value>, usize, bool)>,
     strings_tried: usize,
     outputs_chunked: usize,
 }
@@ -77,7 +82,7 @@ struct Spot<'a> {
     schema: &'a Value,
 }
 
-/// An output that the schema and the grammar both take, and its replies when it streams a token at a time.
+/// An output that the schema and the grammar both take, and its replies.
 struct Trial {
     output: String,
     arguments: Value,
@@ -114,7 +119,7 @@ impl<'a> Search<'a, '_> {
     }
 
     /// `None` once the trials are spent, and for a call that the schema or the grammar refuses.
-    fn trial(&mut self, arguments: Value, times: usize) -> Option<Trial> {
+    fn trial(&mut self, arguments: Value, times: usize, chunk: usize) -> Option<Trial> {
         let output = self.receiver.write(self.subject, &arguments, times).filter(|_| self.trials > 0)?;
         self.trials = self.trials.saturating_sub(self.weight + output.len() / BYTES_A_TRIAL);
         let is_refused = self.linter.automaton.as_mut().is_some_and(|it| subject::run(it, &output) != Run::Accepted);
@@ -122,7 +127,7 @@ impl<'a> Search<'a, '_> {
             return None;
         }
         let output = format!("{}{output}", self.receiver.lead);
-        Some(Trial { parsed: self.receiver.parse(&output, 1)?, output, arguments, times })
+        Some(Trial { parsed: self.receiver.parse(&output, chunk)?, output, arguments, times })
     }
 
     /// Reports a fault if the masks allow its witness token by token. `chunk` is set for a fault of the stream.

@@ -2,33 +2,25 @@
 
 use maskscope_reply::{Parsed, Reply, Rule};
 use maskscope_session::text;
-use serde_json::Value;
 
-use super::{Search, Spot, Trial, cause};
+use super::{AT_ONCE, Search, Spot, Trial, cause};
 use crate::Kind;
 
 /// Tokens in a chunk. Speculative decoding gives the smaller ones, and a slow reader or `--stream-interval` any.
-const CHUNKS: [usize; 8] = [2, 3, 4, 5, 8, 16, 32, usize::MAX];
+const CHUNKS: [usize; 5] = [2, 3, 5, 16, AT_ONCE];
 /// How many outputs of a request are tried in all those chunks.
-const MAX_CHUNKED: usize = 12;
+const MAX_CHUNKED: usize = 4;
 /// The most characters of a stream's arguments that a message quotes.
 const MAX_SHOWN: usize = 70;
 
 impl Search<'_, '_> {
+    /// For a trial that was parsed a token at a time.
     pub(super) fn test_stream(&mut self, spot: &Spot, trial: &Trial) {
         if !self.spoils_stream(trial, &trial.parsed) {
             self.test_chunks(spot, trial);
         } else if !self.general.reported.contains(&Kind::StreamDiffers) {
             let message = self.describe_stream(trial, &trial.parsed, "a token at a time");
             self.prove(Kind::StreamDiffers, self.subject.locate(&spot.pointer), message, trial, Some(1));
-        }
-    }
-
-    pub(super) fn test_two_calls(&mut self, spot: &Spot, arguments: Value) {
-        if self.general.outputs_chunked < MAX_CHUNKED
-            && let Some(trial) = self.trial(arguments, 2)
-        {
-            self.test_stream(spot, &trial);
         }
     }
 

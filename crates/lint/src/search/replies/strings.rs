@@ -3,14 +3,13 @@
 use maskscope_session::text;
 use serde_json::Value;
 
-use super::{Search, Spot, Trial};
+use super::{AT_ONCE, Search, Spot, Trial};
 use crate::Kind;
 
-/// How many free strings are tried in a request.
+/// How many strings of a request are tried, until one takes every text.
 const MAX_STRINGS: usize = 3;
 
-const AWKWARD: [&str; 6] =
-    ["    indented", "two\nlines\n", r#"say "hi" in C:\new"#, "if (a) { b[0] }}", "a < b &amp; c", "café 😀"];
+const AWKWARD: [&str; 3] = ["if (a < b) { c[0] &amp; é }}", "    two\nlines\n", r#"say "hi" in C:\new"#];
 
 impl Search<'_, '_> {
     /// `plain` has an ordinary string at the spot.
@@ -25,8 +24,15 @@ impl Search<'_, '_> {
         let own_trials = std::mem::replace(&mut self.trials, usize::MAX);
         self.general.strings_tried += 1;
         self.test_closers(spot, plain);
-        for text in AWKWARD {
-            self.test_text(spot, text.into(), plain);
+        let mut taken = 0;
+        for text in AWKWARD.map(Value::from) {
+            if let Some(trial) = self.trial(spot.site.embed(text.clone()), 1, 1) {
+                self.test_text(spot, &text, &trial);
+                taken += 1;
+            }
+        }
+        if taken == AWKWARD.len() {
+            self.general.strings_tried = MAX_STRINGS;
         }
         self.trials = own_trials;
     }
@@ -41,7 +47,8 @@ impl Search<'_, '_> {
             if self.general.reported.contains(&Kind::MarkerInString) {
                 return;
             }
-            let Some(trial) = self.trial(spot.site.embed(format!("Calls end with {closer} here").into()), 1) else {
+            let Some(trial) = self.trial(spot.site.embed(format!("Calls end with {closer} here").into()), 1, AT_ONCE)
+            else {
                 continue;
             };
             if self.fault(&spot.site, &trial).is_some() {
@@ -53,17 +60,16 @@ impl Search<'_, '_> {
         }
     }
 
-    fn test_text(&mut self, spot: &Spot, text: Value, plain: &Trial) {
-        let Some(trial) = self.trial(spot.site.embed(text.clone()), 1) else { return };
-        let (message, chunk) = match self.fault(&spot.site, &trial) {
-            Some(fault) => (self.describe(spot, &text, &trial, &fault), None),
-            None if !self.spoils_stream(&trial, &trial.parsed) => return self.test_chunks(spot, &trial),
-            // The text is not the cause.
-            None if self.spoils_stream(plain, &plain.parsed) => return,
-            None => (self.describe_stream(&trial, &trial.parsed, "a token at a time"), Some(1)),
+    fn test_text(&mut self, spot: &Spot, text: &Value, trial: &Trial) {
+        let (message, chunk) = match self.fault(&spot.site, trial) {
+            Some(fault) => (self.describe(spot, text, trial, &fault), None),
+            None if !self.spoils_stream(trial, &trial.parsed) => return self.test_chunks(spot, trial),
+            // Ordinary values break the stream too, so the text need not be the cause.
+            None if self.general.reported.contains(&Kind::StreamDiffers) => return,
+            None => (self.describe_stream(trial, &trial.parsed, "a token at a time"), Some(1)),
         };
         if !self.general.reported.contains(&Kind::StringChanged) {
-            self.prove(Kind::StringChanged, self.subject.locate(&spot.pointer), message, &trial, chunk);
+            self.prove(Kind::StringChanged, self.subject.locate(&spot.pointer), message, trial, chunk);
         }
     }
 }

@@ -5,7 +5,7 @@ use std::mem::discriminant;
 use maskscope_session::text;
 use serde_json::{Value, json};
 
-use super::{Search, Spot, Trial, cause, is_same};
+use super::{AT_ONCE, Search, Spot, Trial, cause, is_same};
 use crate::search::example::example;
 use crate::search::site::Site;
 use crate::search::{VARIANTS, shown};
@@ -28,17 +28,26 @@ impl Search<'_, '_> {
     pub(super) fn test_values(&mut self, spot: &Spot) -> Option<Value> {
         let (values, mut sound) = (values(&spot.site), None);
         for value in &values {
-            let Some(trial) = self.trial(spot.site.embed(value.clone()), 1) else { continue };
+            let sort = (discriminant(value), spot.site.depth().min(2), *value == json!({}) || *value == json!([]));
+            let streams = !self.general.streamed.contains(&sort);
+            let Some(trial) = self.trial(spot.site.embed(value.clone()), 1, if streams { 1 } else { AT_ONCE }) else {
+                continue;
+            };
             if let Some(fault) = self.fault(&spot.site, &trial) {
                 self.report(spot, value, &trial, fault);
                 return None;
             }
+            if streams {
+                self.general.streamed.insert(sort);
+                self.test_stream(spot, &trial);
+                if spot.site.depth() == 0
+                    && let Some(twice) = self.trial(trial.arguments.clone(), 2, 1)
+                {
+                    self.test_stream(spot, &twice);
+                }
+            }
             if value.is_string() {
                 self.test_strings(spot, &trial);
-            }
-            self.test_stream(spot, &trial);
-            if spot.site.pointer.is_empty() && sound.is_none() {
-                self.test_two_calls(spot, trial.arguments);
             }
             sound = sound.or(Some(value));
         }
