@@ -46,7 +46,11 @@ fn reads_each_familys_own_example() {
         ("qwen3_coder", "<tool_call>\n<function=run>\n<parameter=days>\n3\n</parameter>\n</function>\n</tool_call>"),
         ("glm47", "<tool_call>run<arg_key>days</arg_key><arg_value>3</arg_value></tool_call>"),
     ] {
-        assert_eq!(arguments(parser, output), [Written::Value(json!({"days": 3}))], "{parser}");
+        // A parser may be newer than every release that has a row.
+        let decision =
+            decide(&request(schema(), Some(true), "auto"), json!({"vllm": "0.99", "tool_call_parser": parser}));
+        let read: Vec<_> = decision.read(output).calls.into_iter().map(|call| call.arguments).collect();
+        assert_eq!(read, [Written::Value(json!({"days": 3}))], "{parser}");
     }
 }
 
