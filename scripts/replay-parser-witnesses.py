@@ -17,9 +17,36 @@ from typing import Any
 from jsonschema import Draft202012Validator, validators
 
 Json = dict[str, Any]
-PARSERS = """hermes qwen3_coder kimi_k2 glm47 deepseek_v31 minimax_m2 llama3_json deepseek_v32 gemma4 deepseek_v3 mimo
-deepseek_v4 longcat seed_oss kimi_k3 step3p5 minimax_m3 pythonic xlam step3 functiongemma granite-20b-fc
-hunyuan_a13b internlm poolside_v1 phi4_mini_json hy_v3 dots""".split()
+PARSERS = [
+    "hermes",
+    "qwen3_coder",
+    "kimi_k2",
+    "glm47",
+    "deepseek_v31",
+    "minimax_m2",
+    "llama3_json",
+    "deepseek_v32",
+    "gemma4",
+    "deepseek_v3",
+    "mimo",
+    "deepseek_v4",
+    "longcat",
+    "seed_oss",
+    "kimi_k3",
+    "step3p5",
+    "minimax_m3",
+    "pythonic",
+    "xlam",
+    "step3",
+    "functiongemma",
+    "granite-20b-fc",
+    "hunyuan_a13b",
+    "internlm",
+    "poolside_v1",
+    "phi4_mini_json",
+    "hy_v3",
+    "dots",
+]
 MAX_SCHEMA_BYTES = 2500
 BATCH = 2 * len(PARSERS)
 # So that the codes which nearly every schema has do not make up the whole sample.
@@ -131,11 +158,15 @@ def main() -> None:
                 print(f"left out {case['name']}: the reference has no masks for {verdict}")
             elif why := flaw(schema, finding, verdict, *(it["expect"] for it in case["outputs"][2 * n : 2 * n + 2])):
                 false += 1
-                print(f"{case['name']} {parser}: {finding['code']} at {finding['pointer']}: {why}: {finding['witness']!r}")
+                print(
+                    f"{case['name']} {parser}: {finding['code']} at {finding['pointer']}: {why}: {finding['witness']!r}"
+                )
             else:
                 true[finding["code"]] += 1
                 parsers.add(parser)
-    print(f"{true.total()} witnesses are true, under {len(parsers)} parsers, and {false} false: {dict(true.most_common())}")
+    print(
+        f"{true.total()} witnesses are true, under {len(parsers)} parsers, and {false} false: {dict(true.most_common())}"
+    )
     sys.exit(false > 0 or true.total() < 0.9 * int(count))
 
 
