@@ -45,6 +45,7 @@ pub use crate::removed::Removed;
 pub use crate::replies::{ServerReply, parse_on_server};
 use crate::review::Reviewer;
 use crate::sample::Arms;
+pub use crate::tag::detect_parser;
 pub use crate::view::*;
 
 pub const MAX_SAMPLES: u32 = 100;

@@ -46,8 +46,8 @@ pub(crate) fn check(request: &Value, target: &Target, rendered: &Result<Value, F
     Check { details, ..Check::new(Topic::Tag, Some(false), message) }
 }
 
-/// A parser that builds the tag that the server builds for a strict, required tool.
-pub(crate) async fn detect_parser(client: &Client<'_>, model: &str, target: &Target) -> Option<String> {
+/// A parser that builds the tag that the server builds for a strict, required tool: the target's own, if it does.
+pub async fn detect_parser(client: &Client<'_>, model: &str, target: &Target) -> Option<String> {
     let parameters = json!({"type": "object", "properties": {"a": {"type": "integer"}}, "required": ["a"]});
     let probe = json!({
         "model": model,

@@ -168,14 +168,17 @@ impl Run {
             [
                 ("vLLM", run.vllm.clone().unwrap_or_else(|| "unknown".to_owned())),
                 ("model", run.model.clone()),
-                ("suite", run.suite_digest.clone()),
                 ("arm", run.settings.arm.name().to_owned()),
                 ("overrides", sorted(&run.settings.overrides)),
                 ("server flags", sorted(&run.settings.server)),
             ]
         };
         let pairs = facts(earlier).into_iter().zip(facts(self)).filter(|(then, now)| then != now);
-        pairs.map(|((what, then), (_, now))| format!("{what}: {then} -> {now}")).collect()
+        let suite = (self.suite_digest != earlier.suite_digest).then(|| match self.suite == earlier.suite {
+            true => format!("suite: {} was edited", self.suite),
+            false => format!("suite: {} -> {}", earlier.suite, self.suite),
+        });
+        suite.into_iter().chain(pairs.map(|((what, then), (_, now))| format!("{what}: {then} -> {now}"))).collect()
     }
 }
 

@@ -70,7 +70,7 @@ impl Evaluation {
         if !differences.is_empty() {
             return Err(Fault::input(
                 format!("The earlier run differs from this one ({}).", differences.join("; ")),
-                "Their replies cannot be mixed.",
+                "Their replies cannot be mixed, so resume it with the suite and the settings that it began with.",
             ));
         }
         self.results.records = earlier.records.into_iter().filter(Record::is_settled).collect();
