@@ -82,6 +82,9 @@ fn members(object: &ast::Object, text: &str, place: &dyn Fn(Span) -> Span) -> Re
 fn explain(error: &ParseError, text: &str) -> Fault {
     let span = error.range().start..error.range().end;
     let rest = text.get(span.start..).unwrap_or_default();
+    if let Some(start) = text.get(..span.start).and_then(unclosed_string) {
+        return Fault::new(start..start + 1, "this string is never closed");
+    }
     let word = rest.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or_default();
     let message = match error.kind() {
         _ if rest.starts_with(['“', '”', '‘', '’']) => {
@@ -103,4 +106,11 @@ fn explain(error: &ParseError, text: &str) -> Fault {
         }
     };
     Fault::new(span, message)
+}
+
+/// Where the string that ends `text` starts, if that is on an earlier line. Its last quote then opens the next string.
+fn unclosed_string(text: &str) -> Option<usize> {
+    let inside = text.strip_suffix('"')?;
+    let start = inside.rmatch_indices('"').map(|(at, _)| at).find(|&at| !inside[..at].ends_with('\\'))?;
+    inside[start..].contains('\n').then_some(start)
 }

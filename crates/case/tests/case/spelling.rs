@@ -79,6 +79,7 @@ fn errors_name_the_cause_at_its_line_and_column() {
         ("{\"model\": 1e999}", 1, 11, "not a finite number"),
         ("{\"model\": 1}}", 1, 13, "check the brackets"),
         ("{\"model\": [1, 2", 1, 11, "unterminated array"),
+        ("{\"model\": \"a,\n \"n\": 1}", 1, 11, "never closed"),
     ] {
         let error = refusal(text);
         assert!(error.message.contains(cause), "{text}: {error}");
