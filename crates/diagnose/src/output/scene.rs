@@ -101,9 +101,13 @@ impl Scene {
         if response.is_none() && reply.content.trim().is_empty() {
             answer.raw = &text;
         }
-        let examination = run.examiner.examine(&answer);
+        let mut examination = run.examiner.examine(&answer);
         let trace = run.trace(&written);
-        let notes = parsed.iter().flat_map(|parsed| parsed.assumed.clone()).collect();
+        let mut notes: Vec<_> = parsed.iter().flat_map(|parsed| parsed.assumed.clone()).collect();
+        if examination.has_no_verdict {
+            let unproven = examination.signs.extract_if(.., |sign| sign.symptom == Symptom::SchemaMiss);
+            notes.extend(unproven.map(|sign| format!("The schema gives no verdict. {}", sign.detail)));
+        }
         Ok(Self {
             written,
             text,
