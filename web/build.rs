@@ -6,8 +6,6 @@ const STACK_BYTES: usize = 8 << 20;
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     if std::env::var("CARGO_CFG_TARGET_ARCH").is_ok_and(|architecture| architecture == "wasm32") {
-        for worker in ["worker", "worker-full"] {
-            println!("cargo::rustc-link-arg-bin={worker}=-zstack-size={STACK_BYTES}");
-        }
+        println!("cargo::rustc-link-arg-bins=-zstack-size={STACK_BYTES}");
     }
 }

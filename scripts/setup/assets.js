@@ -1,5 +1,5 @@
 // What the page needs beside its wasm: npm packages, the bundled tokenizer, the editor's script and the styles.
-import { existsSync, readdirSync, statSync } from "node:fs";
+import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
 import path from "node:path";
 
 import { ROOT, download, run } from "./shell.js";
@@ -33,6 +33,8 @@ export async function bundle() {
   const styles = new Set([...FIRST_STYLES, ...readdirSync(path.join(web, "styles")).sort()]);
   const contents = [...styles].map((name) => `@import "./styles/${name}";`).join("\n");
   const shared = { absWorkingDir: web, bundle: true, minify: true };
-  await build({ ...shared, entryPoints: ["js/main.ts"], target: "es2022", outfile: "generated/glue.js" });
+  rmSync(path.join(web, "generated/chunks"), { recursive: true, force: true });
+  const parts = { splitting: true, outdir: "generated", chunkNames: "chunks/[name]-[hash]" };
+  await build({ ...shared, ...parts, entryPoints: { glue: "js/main.ts" }, format: "esm", target: "es2022" });
   await build({ ...shared, stdin: { contents, loader: "css", resolveDir: web }, outfile: "generated/page.css" });
 }

@@ -1,13 +1,16 @@
 // usage: node scripts/setup/main.js GOAL...
-// Installs what is missing for each goal: `page` (Trunk runs this before every build), `trunk` or `browser`.
+// Installs what is missing for each goal: `page` (Trunk runs this before every build), `wasm`, `trunk`, `browser`
+// or `firefox`.
 import * as assets from "./assets.js";
 import * as tools from "./tools.js";
 
 /** @type {Partial<Record<string, (() => unknown)[]>>} */
 const GOALS = {
   page: [tools.wasmTarget, tools.wasmBindgen, tools.wasmOpt, assets.npmPackages, assets.tokenizer, assets.bundle],
+  wasm: [tools.wasmTarget],
   trunk: [tools.trunk],
   browser: [assets.npmPackages, tools.browser],
+  firefox: [assets.npmPackages, tools.firefox],
 };
 
 try {

@@ -77,19 +77,35 @@ export function systemBrowser() {
 export async function browser() {
   const { chromium } = await import("@playwright/test");
   if (systemBrowser() || existsSync(chromium.executablePath())) return;
-  const apt = (/** @type {string[]} */ ...args) => {
-    if (process.getuid?.() === 0) run("apt-get", ...args);
-    else run("sudo", "apt-get", ...args);
-  };
   await install("Chromium", {
     Playwright: () => {
       run("npx", "playwright", "install", "chromium");
     },
     apt: () => {
-      apt("update", "-q");
-      apt("install", "-qy", "--no-install-recommends", "chromium", "fonts-dejavu-core");
+      fromApt("chromium");
     },
   });
+}
+
+export function systemFirefox() {
+  return ["firefox-esr", "firefox"].flatMap(copiesOf)[0];
+}
+
+export async function firefox() {
+  if (systemFirefox()) return;
+  await install("Firefox", {
+    apt: () => {
+      fromApt("firefox-esr");
+    },
+  });
+}
+
+/** @param {string} browser */
+function fromApt(browser) {
+  for (const args of [["update", "-q"], ["install", "-qy", "--no-install-recommends", browser, "fonts-dejavu-core"]]) {
+    if (process.getuid?.() === 0) run("apt-get", ...args);
+    else run("sudo", "apt-get", ...args);
+  }
 }
 
 /**

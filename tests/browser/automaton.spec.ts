@@ -173,3 +173,11 @@ test("a search leads to a tool or a property among 100 tools", async ({ playgrou
   await playground.press("Enter");
   await expect(playground.get("notice")).toContainText("no tool or property named absent");
 });
+
+test("under a parser with no format of its own, each call has its tool's name", async ({ playground, page }) => {
+  const request = { ...weatherCase(3).request, tool_choice: "required" };
+  await playground.open(start("", { request, server: { tool_call_parser: "pythonic" } }));
+  await page.getByLabel("Find a tool or property").fill("lookup_2");
+  await playground.press("Enter");
+  await expect(playground.get("automaton").locator(".label")).toContainText(["get_weather", "lookup_1", "lookup_2"]);
+});

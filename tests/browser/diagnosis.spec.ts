@@ -81,6 +81,8 @@ test("the Prompt view shows the command's prompt, each tool's cost, and a templa
   await playground.get("prompt-text").locator(".from-request").last().hover();
   await expect(playground.get("request").locator(".mark-lit").first()).toContainText("Open https");
 
+  // An output with a call would show that the model knew its tools after all.
+  for (let left = 2; left > 0; left -= 1) await playground.click("Remove this output");
   await playground.click("Set the template");
   await page.getByLabel("--chat-template, as its text").fill("");
   await playground.press("Tab");

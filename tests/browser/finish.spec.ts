@@ -53,6 +53,21 @@ test("on a phone nothing is wider than the screen", async ({ playground, page })
   await expect(page.getByRole("dialog")).toBeInViewport({ ratio: 1 });
 });
 
+test("on a phone, tabs that are out of view have a cue", async ({ playground, page }) => {
+  await page.setViewportSize({ width: 360, height: 740 });
+  await playground.open({ ...weatherCase(), tokenizer: "bytes" });
+  const tabs = page.getByRole("tablist", { name: "Views" });
+  await tabs.evaluate((list) => {
+    list.scrollIntoView();
+    for (const tab of list.querySelectorAll("button")) tab.style.visibility = "hidden";
+  });
+  const { x, y, width } = (await tabs.boundingBox())!;
+  const rightEnd = () => page.screenshot({ clip: { x: x + width - 12, y: y + 4, width: 10, height: 10 } });
+  const withMore = await rightEnd();
+  await tabs.evaluate((list) => (list.scrollLeft = list.scrollWidth));
+  expect((await rightEnd()).equals(withMore)).toBe(false);
+});
+
 test("the theme follows the system until it is switched, and is then kept", async ({ playground, page }) => {
   await page.emulateMedia({ colorScheme: "dark" });
   await playground.open();

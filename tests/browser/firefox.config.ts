@@ -1,11 +1,11 @@
 // Runs the main paths in the system's own Firefox, such as Debian's `firefox-esr`, over WebDriver BiDi.
 import { defineConfig } from "@playwright/test";
 
-import { copiesOf } from "../../scripts/setup/shell.js";
+import { systemFirefox } from "../../scripts/setup/tools.js";
 import tests from "./playwright.config.ts";
 
-const [executablePath] = ["firefox-esr", "firefox"].flatMap(copiesOf);
-if (!executablePath) throw new Error("Install Firefox first, for example with: apt-get install firefox-esr");
+const executablePath = systemFirefox();
+if (!executablePath) throw new Error("Firefox is missing; scripts/test-firefox installs it.");
 
 export default defineConfig(tests, {
   testMatch: "paths.spec.ts",

@@ -20,7 +20,7 @@ async function expectParserFault(playground: Playground, code: string): Promise<
 /** For each example, the fault that its note promises, and the cure where it names one. */
 const LESSONS: Record<string, (playground: Playground) => Promise<void>> = {
   "closer-in-value": (playground) => expectParserFault(playground, "closer-in-value"),
-  "type-lost": (playground) => expectParserFault(playground, "type-lost"),
+  incident: (playground) => expectParserFault(playground, "type-lost"),
   "stream-differs": (playground) => expectParserFault(playground, "arguments-run-on"),
   "wrong-field-name": async (playground) => {
     await expectVerdicts(playground, "rejected", "invalid");

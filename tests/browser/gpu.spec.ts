@@ -61,10 +61,10 @@ test("a batch size between two measured ones is interpolated, and one beyond the
   const times = SHIPPED.timings.filter((t) => t.stage === "peer_upload_apply" && t.dtype === "bf16" && t.masks === "mix");
   const [low, high] = times.sort((a, b) => b.batch - a.batch).slice(0, 2).reverse();
   await page.getByLabel("Decode step, ms").fill("10");
-  await page.getByLabel("Batch size").fill(String((low!.batch + high!.batch) / 2));
+  await page.getByLabel("Batch size", { exact: true }).fill(String((low!.batch + high!.batch) / 2));
   await expect(peer).toContainText(`${((low!.median_us + high!.median_us) / 200).toFixed(2)}%`);
   await expect(page.getByText("its times are interpolated")).toBeVisible();
-  await page.getByLabel("Batch size").fill("100000");
+  await page.getByLabel("Batch size", { exact: true }).fill("100000");
   await expect(peer).toHaveCount(0);
   await expect(page.getByText("The run covers batch sizes")).toBeVisible();
 });

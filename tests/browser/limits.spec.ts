@@ -50,7 +50,7 @@ test("a worker that crashes is replaced", async ({ playground, page, allowed }) 
 
 test("a worker that cannot be fetched is reported, and fetched again on request", async ({ playground, context, allowed }) => {
   allowed.errors.push(/404|WebAssembly/);
-  await context.route(/worker_bg\.wasm/, (route) => route.fulfill({ status: 404 }));
+  await context.route(/worker-loader\.js.*masks/, (route) => route.fulfill({ status: 404 }));
   await playground.open({ ...weatherCase(), outputs: [{ text: "Lima" }] });
   await context.unrouteAll();
   await expectRecovered(playground);

@@ -167,6 +167,49 @@ test("a wrong key, which looks like a network failure, is named @vllm", async ({
   await expect(playground.get("live-fault")).toContainText("most likely refused the key");
 });
 
+test("an origin that the server does not list is named @vllm", async ({ page, url, local, site, allowed }) => {
+  allowed.errors.push(NETWORK_ERRORS);
+  local.allowsOrigin = false;
+  const elsewhere = new Playground(page, site.replace("127.0.0.1", "localhost"));
+  const { origin } = new URL(elsewhere.site);
+  allowed.origins.push(origin);
+  await open(elsewhere, "strict", url, { tokenizer: "bytes" });
+  await run(elsewhere, "Connect");
+  await expect(elsewhere.get("live-fault")).toContainText(`--allowed-origins '["${origin}"]'`);
+});
+
+test("a gateway's 403, and a key that changes during a run, both name the key", async ({ playground, local, allowed }) => {
+  allowed.errors.push(NETWORK_ERRORS);
+  await open(playground, "off-by-default", local.url);
+  local.fault = (_, response) => Boolean(response.writeHead(403).end("Forbidden"));
+  await run(playground, "Connect");
+  await expect(playground.get("live-fault")).toContainText(/403.*check the key/);
+
+  local.fault = ({ route }) => {
+    if (route === "/v1/models") local.key = "another key";
+    return false;
+  };
+  await run(playground, "Compare");
+  await expect(playground.get("live-fault")).toContainText("most likely refused the key");
+  await expect(playground.get("live-server")).toBeHidden();
+});
+
+test("with no server, the recorded comparison is offered, marked, and is what the server answered", async ({ playground, local }) => {
+  const recorded = JSON.parse(readFileSync(path.join(ROOT, "public/recorded/comparison.json"), "utf8")) as Comparison;
+  const { json } = await compare(local.url, path.join(ROOT, "public/recorded/case.json"));
+  const tokens = ({ samples: [{ arms }] }: Comparison) => Object.values(arms).map((arm) => arm.token_ids);
+  expect(tokens(recorded)).toEqual(tokens(json));
+
+  await playground.open();
+  await playground.click("Live");
+  await playground.click("Show a recorded comparison");
+  await expect(playground.get("live-recorded")).toContainText(/^Recorded On vLLM 0\.35/);
+  await expect(playground.get("unconstrained").locator(".badge")).toHaveText("invalid");
+  await playground.get("constrained").getByRole("button", { name: "Open in stepper" }).click();
+  await expect(playground.get("grammar-verdict")).toHaveText("accepted");
+  await expect(playground.get("request")).toContainText("get_weather");
+});
+
 test("the server's tokenizer is suggested in place of another", async ({ playground, url }) => {
   await open(playground, "strict", url, { tokenizer: "bytes" });
   await run(playground, "Connect");
@@ -174,6 +217,12 @@ test("the server's tokenizer is suggested in place of another", async ({ playgro
   await playground.click(`Use ${MODEL}`);
   await run(playground, "Connect");
   await expect(playground.get("live-check")).toContainText("The tokenizer matches");
+  await playground.get("tokenizer").click();
+  await playground.click(/^bytes/);
+  await expect(playground.get("live-check")).toBeHidden();
+  await playground.press("Escape");
+  await playground.page.getByLabel("Server", { exact: true }).fill(`${url}/other`);
+  await expect(playground.get("live-server")).toBeHidden();
 });
 
 test("a closed origin gets its cure, and the proxy gets through", async ({ playground, local, allowed, site }) => {
@@ -323,12 +372,30 @@ test("a suite that a reload cuts short is kept and resumed, and a run that fails
   await playground.click("Evaluate a suite");
   await expect(playground.get("live-remarks")).toContainText("1 of 5 requests have not run");
 
+  // A result file does not hold its suite.
   local.fault = () => false;
   await page.getByLabel("Key").fill(KEY);
+  const buffer = Buffer.from(await playground.downloaded(() => playground.button("Save results.jsonl").click()));
+  await page.getByLabel("Open results…").setInputFiles({ name: "results.jsonl", mimeType: "text/plain", buffer });
+  await expect(page.getByLabel("Run of").locator("option")).toHaveCount(2);
+  await run(playground, "Resume");
+  await expect(playground.get("live-fault")).toContainText(/suite: suite\.jsonl -> starter.*resume it with the suite/);
+
+  await page.getByLabel("Run of").selectOption({ index: 1 });
+  await playground.idle();
   await run(playground, "Resume");
   await expect(playground.get("live-outcome")).toContainText("complete");
   local.stop();
   await run(playground, "Run suite");
   await expect(playground.get("live-fault")).toContainText("Cannot reach");
   await expect(playground.get("live-outcome")).toContainText("complete");
+});
+
+test("a constrained suite does not run with a parser that is not the server's", async ({ playground, local, page }) => {
+  await openSuite(playground, local.url);
+  await playground.choose("Tool call parser", "kimi_k2");
+  await page.getByRole("combobox", { name: "Arm" }).selectOption("constrained");
+  await run(playground, "Run suite");
+  await expect(playground.get("live-fault")).toContainText("name the parser kimi_k2, and the server's tags are those of hermes");
+  expect(local.seen.filter(({ route }) => route.endsWith("/completions"))).toEqual([]);
 });

@@ -117,3 +117,21 @@ test("a seed always gives the same sample, and the grammar accepts it", async ({
   expect(samples[1]).not.toBe(samples[0]);
   expect(samples[2]).toBe(samples[0]);
 });
+
+test("a reason advises nothing that the mask refuses", async ({ playground, page }) => {
+  const request = { tools: [tool("set", { level: { enum: ["low", "high"] }, note: { type: "string", maxLength: 9 } })] };
+  const why = async (text: string, id: number) => {
+    await playground.setOutput(`<tool_call>\n{"name": "set", "arguments": ${text}`);
+    await page.getByLabel("Search tokens").fill(`#${id}`);
+    await playground.get("tokens").locator(`[data-id='${id}']`).click();
+    await playground.idle();
+    return playground.get("why");
+  };
+  await playground.open({ ...weatherCase(), request, tokenizer: "bytes" });
+  await page.getByLabel("Tokens to list").selectOption("Masked");
+  await expect(await why('{"level": "low', 32)).toContainText("is masked");
+  await expect(playground.get("why")).not.toContainText('No value starts with "low.');
+  await expect(playground.get("why")).toContainText('"');
+  await expect(await why('{"level": "low", "note": "a', 10)).toContainText("maxLength");
+  await expect(playground.get("why")).not.toContainText("must be written as");
+});

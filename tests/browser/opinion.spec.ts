@@ -60,7 +60,9 @@ test("schemas that would exhaust llguidance or the validator are refused at a li
     [chain(190, (next) => next), /llguidance/],
   ] as const) {
     await playground.setRequest(JSON.stringify(schema));
-    await expect(page.getByText(shown).first()).toBeVisible();
+    await playground.get("reasons").click();
+    await expect(page.getByText(shown).filter({ visible: true }).first()).toBeVisible();
+    await playground.press("Escape");
     await expect(playground.get("trouble")).toBeHidden();
   }
   await expect(playground.get("grammar-verdict")).toHaveText("incomplete");

@@ -90,7 +90,7 @@ test("the version picker offers each modelled release, and says what the masks f
   await expect(page.getByRole("dialog")).toContainText("name and arguments enforced");
   await playground.press("Escape");
   await playground.choose("vLLM", "SGLang 1.0");
-  await expect(page.getByLabel("Tool call parser").locator("option", { hasText: /^qwen25$/ })).toHaveCount(1);
+  await expect(page.getByLabel("Tool call parser").locator("option", { hasText: /^gpt-oss$/ })).toHaveCount(1);
   await playground.choose("Server", "0.25");
   await playground.get("reasons").click();
   await expect(page.getByRole("dialog")).toContainText("vLLM 0.25 is taken to run XGrammar 0.2.3");
@@ -131,4 +131,31 @@ test("the tag and the EBNF can be exported", async ({ playground }) => {
   expect(await playground.clipboard()).toMatch(/^root ::=/m);
   await playground.setRequest([tool("free", {}, {})]);
   await expect(playground.button("Copy")).toBeDisabled();
+});
+
+test("a missing closing quote is placed on its own line", async ({ playground }) => {
+  await playground.open({ ...weatherCase(), tokenizer: "bytes" });
+  await playground.setRequest('{\n  "type": "object,\n  "required": ["a"]\n}');
+  await expect(playground.get("reading")).toContainText("Line 2, column 11: this string is never closed");
+});
+
+test("SGLang's launch line sets the server, whose reply is not modelled", async ({ playground, page }) => {
+  await playground.open({ ...weatherCase(), tokenizer: "bytes" }, { view: "reply" });
+  await playground.setRequest("python -m sglang.launch_server --model-path /models/mine --tool-call-parser qwen");
+  await expect(page.getByLabel("Server", { exact: true })).toHaveValue("SGLang 1.0");
+  await expect(page.getByLabel("Tool call parser")).toHaveValue("qwen");
+  const [native] = JSON.parse(maskscope("trace", await playground.link(), "--json")).outputs;
+  expect(native.steps.at(-1)).toMatchObject(await playground.mask());
+  await expect(playground.get("reply-verdict")).toHaveText("unknown");
+  await expect(page.getByRole("tabpanel")).toContainText(/SGLang.*not modelled/);
+});
+
+test("a Python snippet is read, and a server that is not modelled is named", async ({ playground, page }) => {
+  await playground.open({ ...weatherCase(), tokenizer: "bytes" });
+  const tools = JSON.stringify([WEATHER]).replace("true", "True");
+  await playground.setRequest(`client.chat.completions.create(model="m", messages=[], tools=${tools})`);
+  await expect(playground.get("reading")).toContainText(/Python.*1 tool/);
+  await playground.setRequest("llama-server -m model.gguf --jinja");
+  await expect(page.getByLabel("Server", { exact: true })).toHaveValue("llama.cpp");
+  await expect(page.getByRole("region", { name: "Diagnosis" })).toContainText("llama.cpp");
 });

@@ -2,7 +2,7 @@ import { readFileSync, readdirSync } from "node:fs";
 import path from "node:path";
 import { gzipSync } from "node:zlib";
 
-import { DIST, expect, test } from "./support/index.ts";
+import { DIST, expect, test, weatherCase } from "./support/index.ts";
 
 const FILES = readdirSync(DIST, { recursive: true, withFileTypes: true })
   .filter((entry) => entry.isFile())
@@ -29,31 +29,45 @@ test("at most 700 KB load before the editor takes typing, and the page keeps tha
   await playground.idle();
   await page.keyboard.type("}");
   await expect(playground.get("reading")).toContainText("Read as a JSON Schema");
-  console.log(`The page without its worker: ${gzipped([...loaded].filter((file) => !/^(worker|tokenizers)/.test(file)))} bytes gzip`);
 });
 
 test("at most 1.8 MB load before the first mask, and 4 MB after it, tokenizers aside", async ({ playground, page, context }) => {
   const fetched = new Set<string>();
   let release = () => {};
   const released = new Promise<void>((resolve) => (release = resolve));
-  let hadMask: boolean | undefined;
-  await context.route(/worker-full/, async (route) => {
-    hadMask ??= await playground.get("allowed").evaluate((count) => count.hasAttribute("data-crc"));
+  const hadMask: boolean[] = [];
+  const later = /worker-full|code-editor/;
+  await context.route(later, async (route) => {
+    hadMask.push(await page.evaluate(() => document.querySelector("[data-crc]") !== null));
     await released;
     await route.continue();
   });
   context.on("request", (request) => fetched.add(request.url().slice(playground.site.length).split("?")[0] || "index.html"));
   await page.goto(playground.site);
   await expect(playground.get("allowed")).toHaveAttribute("data-crc", /\d/, { timeout: 100_000 });
-  const first = [...fetched].filter((file) => FILES.includes(file) && !file.startsWith("worker-full"));
+  const first = [...fetched].filter((file) => FILES.includes(file) && !later.test(file));
   release();
   await playground.idle();
-  expect(hadMask, "the full worker is asked for after the first mask").toBe(true);
-  expect(first.filter((file) => file.endsWith(".wasm"))).toHaveLength(2);
+  expect(hadMask, "the full worker's two files and CodeMirror are asked for after the first mask").toEqual([true, true, true]);
+  expect(first.filter((file) => file.endsWith(".wasm"))).toHaveLength(1);
 
   const [before, after] = [gzipped(first), gzipped(FILES.filter((file) => !first.includes(file)))];
   console.log(`Before the first mask: ${before} bytes gzip. All the rest: ${after} bytes gzip`);
   test.skip(!process.env.MASKSCOPE_RELEASE, "these budgets are for the release build");
   expect(before).toBeLessThanOrEqual(1_800_000);
   expect(after).toBeLessThanOrEqual(4_000_000);
+});
+
+test("a plain field stands in for the editor, and hands over its text, its cursor and its marks", async ({ playground, page, context }) => {
+  let release = () => {};
+  const released = new Promise<void>((resolve) => (release = resolve));
+  await context.route(/code-editor/, (route) => released.then(() => route.continue()));
+  await playground.open({ ...weatherCase(), tokenizer: "bytes" });
+  await playground.setRequest('{"type": }');
+  await expect(playground.get("stale")).toBeVisible();
+  await playground.press("ArrowLeft");
+  release();
+  await expect(page.locator(".cm-lintRange-error")).toHaveText("}");
+  await page.keyboard.type("[]");
+  expect(await playground.requestText()).toBe('{"type": []}');
 });

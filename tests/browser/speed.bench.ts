@@ -6,6 +6,7 @@ import type { Browser, Page } from "@playwright/test";
 import { expect, filesIn, test, vocabulary, weatherCase } from "./support/index.ts";
 
 const ROUNDS = 100;
+const RELOADS = 5;
 const OUTPUT = 'I will check.<tool_call>\n{"name": "get_weather", "arguments": {"location": "Oslo", "unit": "';
 
 /** Milliseconds from a key press until the new mask is in the document, and until the frame with it is painted. */
@@ -49,6 +50,14 @@ async function timeKeys(page: Page, title: string, keys: [string, string]): Prom
   return `${title}, p50 / p95: ${spread("shown")} ms to the document, ${spread("painted")} ms painted`;
 }
 
+/** Marks when the page is first drawn, has its mask, and has nothing left to compute. */
+function markFirsts(): void {
+  const due = ["[data-testid=page]", "[data-crc]", "[data-busy=false]"];
+  new MutationObserver(() => {
+    while (due[0] && document.querySelector(due[0])) performance.mark(due.shift()!);
+  }).observe(document, { subtree: true, childList: true, attributeFilter: ["data-crc", "data-busy"] });
+}
+
 async function seconds(action: () => Promise<void>): Promise<string> {
   const start = performance.now();
   await action();
@@ -87,11 +96,16 @@ test("the page's speed", async ({ browser, page, playground }) => {
 
   await playground.idle();
   const mask = await playground.mask();
-  const reload = async () => {
+  await page.addInitScript(markFirsts);
+  const reloads: number[][] = [];
+  for (let round = 0; round < RELOADS; round += 1) {
     await page.reload();
     await playground.idle();
-  };
-  lines.push(`page and cached tokenizer, after a reload: ${await seconds(reload)} s`);
-  expect(await playground.mask()).toEqual(mask);
+    expect(await playground.mask()).toEqual(mask);
+    reloads.push(await page.evaluate(() => performance.getEntriesByType("mark").map(({ startTime }) => startTime)));
+  }
+  const median = (index: number) => reloads.map((marks) => marks[index]!).sort((a, b) => a - b)[RELOADS >> 1]!;
+  const [drawn, masked, judged] = [0, 1, 2].map((index) => (median(index) / 1000).toFixed(2));
+  lines.push(`a reload with the tokenizer cached, p50: ${drawn} s to the page, ${masked} s to the mask, ${judged} s to all verdicts`);
   console.log(lines.join("\n"));
 });

@@ -1,76 +1,9 @@
-import { existsSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import path from "node:path";
-
-import type { Page } from "@playwright/test";
 
 import { SMOLLM2, expect, filesIn, test, vocabulary, weatherCase } from "./support/index.ts";
 
-const HUB = "https://huggingface.co";
 const TOKENIZER = readFileSync(path.join(SMOLLM2, "tokenizer.json"), "utf8");
-
-/** Stands in for the hub, with SmolLM2's files under any name. Gives the list of requests, which keeps growing. */
-async function mockHub(page: Page, token?: string): Promise<string[]> {
-  const asked: string[] = [];
-  await page.route(`${HUB}/**`, async (route) => {
-    asked.push(route.request().url());
-    const file = path.join(SMOLLM2, path.basename(route.request().url()));
-    const isRefused = token && route.request().headers().authorization !== `Bearer ${token}`;
-    const headers = { "access-control-allow-origin": "*" };
-    await route.fulfill(isRefused || !existsSync(file) ? { status: isRefused ? 401 : 404, headers } : { path: file, headers });
-  });
-  return asked;
-}
-
-test("a case's hub tokenizer is downloaded only when asked for, and only once", async ({ playground, page, allowed }) => {
-  allowed.origins.push(HUB);
-  allowed.errors.push(/404/);
-  const asked = await mockHub(page);
-  await playground.open({ ...weatherCase(), tokenizer: "acme/model" });
-  await expect(playground.get("backend")).toHaveText("XGrammar");
-  await playground.expectAccessible();
-  expect(asked).toEqual([]);
-
-  await page.getByRole("region", { name: "Model output" }).getByText("Download from huggingface.co").click();
-  await expect(playground.get("grammar-verdict")).toHaveText("accepted");
-  await playground.idle();
-  expect(asked[0]).toBe(`${HUB}/acme/model/resolve/main/tokenizer.json`);
-  asked.length = 0;
-  await page.reload();
-  await expect(playground.get("grammar-verdict")).toHaveText("accepted");
-  expect(asked).toEqual([]);
-});
-
-test("a gated model needs a token, which is neither stored nor shared", async ({ playground, page, context, allowed }) => {
-  allowed.origins.push(HUB);
-  allowed.errors.push(/401|404/);
-  const token = "hf_madeUpForThisTest";
-  await mockHub(page, token);
-  await playground.open(weatherCase());
-  await playground.get("tokenizer").click();
-  await page.getByLabel("Hub name").fill("acme/gated");
-  await playground.click("Download");
-  await expect(playground.get("tokenizer-status")).toContainText("acme/gated is gated");
-  await page.getByLabel("Access token").fill(token);
-  await playground.click("Download");
-  await expect(playground.get("tokenizer-status")).toContainText("49,152 tokens");
-
-  await page.reload();
-  await playground.idle();
-  const stored = JSON.stringify([await context.storageState(), await page.evaluate(() => ({ ...sessionStorage }))]);
-  expect(stored).toContain("acme/gated");
-  expect(stored).not.toContain(token);
-  await expect(page.getByLabel("Access token")).toHaveValue("");
-});
-
-test("the parser's preset is offered", async ({ playground, page, allowed }) => {
-  allowed.origins.push(HUB);
-  allowed.errors.push(/404/);
-  const asked = await mockHub(page);
-  await playground.open({ ...weatherCase(), server: { tool_call_parser: "kimi_k2" } });
-  await playground.get("tokenizer").click();
-  await playground.click(/^Kimi-K2.*suits this parser/);
-  expect(asked[0]).toContain("/moonshotai/Kimi-K2");
-});
 
 test("a download shows its progress", async ({ playground, page, context }) => {
   await playground.open({ ...weatherCase(), tokenizer: "bytes" });

@@ -1,173 +1,64 @@
-// The request editor. Undo is the page's, which has one history for the whole case.
-// Offsets here are UTF-16 code units, as CodeMirror counts them.
-import { defaultKeymap } from "@codemirror/commands";
-import { json } from "@codemirror/lang-json";
-import { HighlightStyle, bracketMatching, foldGutter, indentOnInput, syntaxHighlighting } from "@codemirror/language";
-import { type Diagnostic, lintGutter, lintKeymap, setDiagnostics } from "@codemirror/lint";
-import { search, searchKeymap } from "@codemirror/search";
-import { StateEffect, StateField } from "@codemirror/state";
-import {
-  Decoration,
-  type DecorationSet,
-  EditorView,
-  highlightSpecialChars,
-  keymap,
-  lineNumbers,
-  placeholder,
-} from "@codemirror/view";
-import { tags } from "@lezer/highlight";
+// The request editor. CodeMirror is fetched once the first mask is there, or once the user turns to the text. Until
+// then, and if that fails, a plain text area stands in.
+import type { CodeEditor } from "./code-editor.ts";
 
-interface Mark {
-  from: number;
-  to: number;
-  kind: string;
-  message: string;
-}
-
-const SEVERITIES: Partial<Record<string, Diagnostic["severity"]>> = { error: "error", warning: "warning", note: "info" };
-
-const TYPING = ["input.type", "delete.backward", "delete.forward"];
-
-const setLayer = StateEffect.define<[name: string, marks: DecorationSet]>();
-
-const layers = StateField.define<ReadonlyMap<string, DecorationSet>>({
-  create: () => new Map(),
-  update(before, transaction) {
-    const after = new Map([...before].map(([name, marks]) => [name, marks.map(transaction.changes)]));
-    for (const effect of transaction.effects) if (effect.is(setLayer)) after.set(...effect.value);
-    return after;
-  },
-  provide: (field) => EditorView.decorations.computeN([field], (state) => [...state.field(field).values()]),
-});
-
-const highlighting = HighlightStyle.define([
-  { tag: tags.propertyName, class: "syntax-key" },
-  { tag: tags.string, class: "syntax-string" },
-  { tag: [tags.number, tags.bool, tags.null], class: "syntax-atom" },
-]);
+type Arguments = ConstructorParameters<typeof CodeEditor>;
 
 export class Editor {
-  private readonly view: EditorView;
-  private readonly diagnostics = new Map<string, Diagnostic[]>();
+  private readonly plain = document.createElement("textarea");
+  private readonly given: Arguments;
+  private readonly marks = new Map<string, string>();
+  private revealed?: number;
+  private code?: CodeEditor;
 
-  /**
-   * `onPoint` gets the offset under the mouse or the keyboard's cursor, or nothing once neither is in the text.
-   * `onPaste` says whether it has dealt with the pasted text, which then stays out of the editor.
-   */
-  constructor(
-    parent: HTMLElement,
-    onChange: (text: string, isTyped: boolean) => void,
-    onPoint: (offset?: number) => void,
-    onPaste: (text: string, replacesAll: boolean) => boolean,
-  ) {
-    this.view = new EditorView({
-      parent,
-      extensions: [
-        lintGutter(),
-        lineNumbers(),
-        foldGutter(),
-        highlightSpecialChars(),
-        indentOnInput(),
-        bracketMatching(),
-        json(),
-        syntaxHighlighting(highlighting),
-        search({ top: true }),
-        layers,
-        placeholder("Paste a request, tools, a schema, a curl command, a deployment or a reply."),
-        keymap.of([...defaultKeymap, ...searchKeymap, ...lintKeymap]),
-        EditorView.lineWrapping,
-        EditorView.contentAttributes.of({ "aria-label": "Request", "data-testid": "request", tabindex: "0" }),
-        EditorView.updateListener.of((update) => {
-          if (update.docChanged) {
-            onPoint();
-            const isTyped = update.transactions.every((change) => TYPING.some((kind) => change.isUserEvent(kind)));
-            onChange(update.state.doc.toString(), isTyped);
-          } else if (update.selectionSet && update.view.hasFocus) {
-            onPoint(update.state.selection.main.head);
-          }
-        }),
-        EditorView.domEventHandlers({
-          paste: (event, { state: { selection, doc } }) =>
-            onPaste(event.clipboardData?.getData("text/plain") ?? "", selection.main.to - selection.main.from === doc.length),
-          // The page opens a dropped file, wherever it lands.
-          drop: (event) => Boolean(event.dataTransfer?.files.length),
-        }),
-        EditorView.domEventObservers({
-          mousemove: (event, view) => {
-            const onToken = event.target instanceof HTMLSpanElement;
-            onPoint(onToken ? view.posAtCoords(event, false) : undefined);
-          },
-          mouseleave: () => {
-            onPoint();
-          },
-          blur: () => {
-            onPoint();
-          },
-        }),
-      ],
+  constructor(...given: Arguments) {
+    this.given = given;
+    const [parent, onChange, , onPaste] = given;
+    const { plain } = this;
+    Object.assign(plain, { ariaLabel: "Request", spellcheck: false });
+    plain.dataset.testid = "request";
+    plain.addEventListener("focus", () => void this.complete());
+    plain.addEventListener("input", (event) => {
+      onChange(plain.value, (event as InputEvent).inputType !== "insertFromPaste");
     });
+    plain.addEventListener("paste", (event) => {
+      const replacesAll = plain.selectionEnd - plain.selectionStart === plain.value.length;
+      if (onPaste(event.clipboardData?.getData("text/plain") ?? "", replacesAll)) event.preventDefault();
+    });
+    parent.append(plain);
   }
 
-  /** Changes only the part that differs, so that the scroll position stays. A cursor in use moves to the change. */
+  /** Puts CodeMirror in the text area's place. */
+  async complete(): Promise<void> {
+    const loaded = await import("./code-editor.ts").catch(() => undefined);
+    if (!loaded || this.code) return;
+    const { value, selectionStart, selectionEnd } = this.plain;
+    const hasFocus = document.activeElement === this.plain;
+    this.plain.remove();
+    this.code = new loaded.CodeEditor(...this.given);
+    this.code.setText(value);
+    for (const [layer, marks] of this.marks) this.code.setMarks(layer, marks);
+    if (hasFocus) this.code.select(selectionStart, selectionEnd);
+    else if (this.revealed !== undefined) this.code.reveal(this.revealed, false);
+  }
+
   setText(text: string): void {
-    const old = this.view.state.doc.toString();
-    if (old === text) return;
-    const shorter = Math.min(old.length, text.length);
-    let head = 0;
-    while (head < shorter && old[head] === text[head]) head += 1;
-    let tail = 0;
-    while (head + tail < shorter && old[old.length - 1 - tail] === text[text.length - 1 - tail]) tail += 1;
-    this.view.dispatch({
-      changes: { from: head, to: old.length - tail, insert: text.slice(head, text.length - tail) },
-      ...(this.view.hasFocus && { selection: { anchor: text.length - tail }, scrollIntoView: tail > 0 }),
-    });
+    if (this.code) this.code.setText(text);
+    else if (this.plain.value !== text) this.plain.value = text;
   }
 
-  /** Replaces one layer of marks. Errors, warnings and notes get a gutter sign; other kinds, the class `mark-KIND`. */
   setMarks(layer: string, marksJson: string): void {
-    const { length } = this.view.state.doc;
-    const diagnostics: Diagnostic[] = [];
-    const decorations = [];
-    // Overlapping marks nest in the DOM, and thousands on one range crash the tab. That happens after an edit, when
-    // the places that are gone all fall back to one parent.
-    const drawn = new Set<string>();
-    for (const mark of JSON.parse(marksJson) as Mark[]) {
-      const [from, to] = [Math.min(mark.from, length), Math.min(mark.to, length)];
-      const severity = SEVERITIES[mark.kind];
-      const key = [from, to, mark.kind].join();
-      if (severity) {
-        diagnostics.push({ from, to, severity, message: mark.message });
-      } else if (from < to && !drawn.has(key)) {
-        drawn.add(key);
-        const attributes = mark.message ? { title: mark.message } : undefined;
-        const decoration = Decoration.mark({ class: `mark-${mark.kind}`, attributes });
-        // Line by line, to leave out the indentation.
-        for (const line of this.view.state.sliceDoc(from, to).matchAll(/\S.*/g)) {
-          decorations.push(decoration.range(from + line.index, from + line.index + line[0].length));
-        }
-      }
-    }
-    const hadDiagnostics = this.diagnostics.get(layer)?.length;
-    this.diagnostics.set(layer, diagnostics);
-    this.view.dispatch({ effects: setLayer.of([layer, Decoration.set(decorations, true)]) });
-    if (hadDiagnostics || diagnostics.length > 0) {
-      const all = [...this.diagnostics.values()].flat().filter(({ to }) => to <= length);
-      this.view.dispatch(setDiagnostics(this.view.state, all));
-    }
+    if (this.code) this.code.setMarks(layer, marksJson);
+    else this.marks.set(layer, marksJson);
   }
 
-  /** Scrolls the editor, and never the page, to an offset. With `select` the cursor and the focus go there too. */
   reveal(offset: number, select: boolean): void {
-    const anchor = Math.min(offset, this.view.state.doc.length);
-    if (select) {
-      this.view.dispatch({ selection: { anchor }, effects: EditorView.scrollIntoView(anchor, { y: "center" }) });
-      this.view.focus();
-    } else if (!this.view.hasFocus) {
-      const { top, bottom } = this.view.lineBlockAt(anchor);
-      const scroller = this.view.scrollDOM;
-      if (top < scroller.scrollTop || bottom > scroller.scrollTop + scroller.clientHeight) {
-        scroller.scrollTop = top - scroller.clientHeight / 3;
-      }
+    this.revealed = offset;
+    if (this.code) {
+      this.code.reveal(offset, select);
+    } else if (select) {
+      this.plain.setSelectionRange(offset, offset);
+      this.plain.focus();
     }
   }
 }

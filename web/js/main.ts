@@ -2,7 +2,7 @@
 import { takeEarlyText } from "./early.ts";
 import { Editor } from "./editor.ts";
 import { cacheFiles, cachedFiles, clearCache, fetchFile } from "./files.ts";
-import { copyText, keepInView, saveFile, showPane, watchWorker } from "./platform.ts";
+import { copyText, keepInView, saveFile, shareModule, showPane, watchWorker } from "./platform.ts";
 import { dropRun, keepRun, keptRuns } from "./runs.ts";
 
 Object.assign(globalThis, {
@@ -18,6 +18,7 @@ Object.assign(globalThis, {
     keepRun,
     keptRuns,
     saveFile,
+    shareModule,
     showPane,
     takeEarlyText,
     watchWorker,

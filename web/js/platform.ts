@@ -49,6 +49,11 @@ export function watchWorker(spawn: () => void, onError: (message: string) => voi
   return created[0];
 }
 
+/** Hands `worker-loader.js` the page's compiled wasm, and the address that Trunk gave its script. */
+export function shareModule(worker: Worker, module: WebAssembly.Module): void {
+  worker.postMessage({ module, script: document.querySelector<HTMLLinkElement>("link[rel=modulepreload]")?.href });
+}
+
 /** Scrolls the page to a pane, where the panes are stacked. */
 export function showPane(selector: string): void {
   requestAnimationFrame(() => {

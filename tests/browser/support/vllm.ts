@@ -43,6 +43,7 @@ async function record(route: string, request: string): Promise<Exchange> {
 
 export class LocalVllm {
   url = "";
+  key = KEY;
   allowsOrigin = true;
   fault: Fault = () => false;
   readonly seen: Exchange[] = [];
@@ -61,7 +62,7 @@ export class LocalVllm {
   private async answer(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const [route, request] = [incoming.url ?? "", await text(incoming)];
     // As in vLLM, the key guards only /v1, and a 401 has no CORS header.
-    if (incoming.method !== "OPTIONS" && route.startsWith("/v1") && incoming.headers.authorization !== `Bearer ${KEY}`) {
+    if (incoming.method !== "OPTIONS" && route.startsWith("/v1") && incoming.headers.authorization !== `Bearer ${this.key}`) {
       return void response.writeHead(401).end('{"error":"Unauthorized"}');
     }
     if (this.allowsOrigin) {

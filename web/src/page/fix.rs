@@ -19,7 +19,9 @@ pub(crate) fn ApplyButton(fix: Fix, is_behind: Memo<bool>) -> impl IntoView {
         let (edition, title, applied) = (app.edition.get(), fix.title.clone(), app.engine.ask(Apply(fix.clone())));
         spawn_local(async move {
             match applied.await {
-                Ok(_) if edition != app.edition.get_untracked() => app.notices.error("the case has changed, so the fix was not applied"),
+                Ok(_) if edition != app.edition.get_untracked() => {
+                    app.notices.error("the case has changed, so the fix was not applied")
+                }
                 Ok(Applied { text, server }) => {
                     app.text.set(text);
                     app.server.set(server);

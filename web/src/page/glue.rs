@@ -13,6 +13,8 @@ extern "C" {
     #[wasm_bindgen(method, js_name = setMarks)]
     pub(crate) fn set_marks(this: &Editor, layer: &str, marks_json: &str);
     #[wasm_bindgen(method)]
+    pub(crate) fn complete(this: &Editor);
+    #[wasm_bindgen(method)]
     pub(crate) fn reveal(this: &Editor, offset: usize, select: bool);
 
     #[wasm_bindgen(catch, js_name = fetchFile)]
@@ -46,6 +48,8 @@ extern "C" {
     pub(crate) fn take_early_text() -> String;
     #[wasm_bindgen(js_name = watchWorker)]
     pub(crate) fn watch_worker(spawn: JsValue, on_error: JsValue) -> Option<Worker>;
+    #[wasm_bindgen(js_name = shareModule)]
+    pub(crate) fn share_module(worker: &Worker, module: JsValue);
     #[wasm_bindgen(js_name = showPane)]
     pub(crate) fn show_pane(selector: &str);
     #[wasm_bindgen(js_name = keepInView)]

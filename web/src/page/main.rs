@@ -1,4 +1,6 @@
-//! The Maskscope page. It draws what the worker answers, and holds no grammar logic.
+//! The Maskscope page. It draws what the workers answer, and holds no grammar logic.
+//!
+//! The worker that makes the masks is this same binary, so that the code which both need is downloaded once.
 
 #![expect(unreachable_pub, reason = "`#[component]` writes `pub` builders, and a binary exports nothing")]
 
@@ -24,6 +26,9 @@ use crate::ui::{NoticeBar, Split, Splitter};
 use crate::work::Workbench;
 
 fn main() {
+    if web_sys::window().is_none() {
+        return maskscope_web::worker::run_masks();
+    }
     console_error_panic_hook::set_once();
     leptos::mount::mount_to_body(Page);
 }

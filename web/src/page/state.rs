@@ -140,7 +140,11 @@ impl App {
         // The timer bridges the gap between one answer and the questions that it leads to.
         Effect::new(move || {
             if !self.engine.masks.is_busy() && !self.tokenizer.is_working() {
-                let timer = set_timeout_with_handle(move || self.engine.full.start(), Duration::from_millis(50)).ok();
+                let load_rest = move || {
+                    self.engine.full.start();
+                    self.editor.with(crate::glue::Editor::complete);
+                };
+                let timer = set_timeout_with_handle(load_rest, Duration::from_millis(50)).ok();
                 on_cleanup(move || timer.into_iter().for_each(|timer| timer.clear()));
             }
         });

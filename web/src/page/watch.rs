@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
+use maskscope_web::json;
 use maskscope_web::queries::{Failure, Pace, Query};
 
-use crate::engine::Lane;
+use crate::engine::{Job, Lane};
 use crate::state::App;
 
 /// The pause in the typing after which [`Pace::Idle`] queries are asked.
@@ -29,36 +30,65 @@ impl<T> Clone for Watch<T> {
 
 impl<T> Copy for Watch<T> {}
 
+type Take = Box<dyn Fn(Option<&str>) -> Result<(), Failure>>;
+
 impl App {
     /// Asks `query()` again whenever the case, or a signal that it reads, changes. `None` clears the value.
     pub(crate) fn watch<Q: Query>(self, query: impl Fn() -> Option<Q> + 'static) -> Watch<Q::Reply>
     where
-        Q::Reply: PartialEq + Send + Sync,
+        Q::Reply: Send + Sync,
     {
-        let answered = RwSignal::new(0);
-        let is_behind = Memo::new(move |_| answered.get() != self.edition.get());
-        let watch = Watch { value: RwSignal::new(None), failure: RwSignal::new(None), is_behind };
-        let lane = Lane::new();
-        let is_wanted = StoredValue::new(false);
-        let ask = move |query: Q| {
-            let (edition, reply) = (self.analysed.get_value(), self.engine.ask_latest(lane, query));
+        let (value, lane) = (RwSignal::new(None), Lane::new());
+        let job = Box::new(move || query().map(|query| Job::new(&query, Some(lane))));
+        let take = Box::new(move |reply: Option<&str>| {
+            value.set(reply.map(json::read).transpose()?);
+            Ok(())
+        });
+        let (failure, is_behind) = self.keep_asking(Q::IS_FULL, job, take);
+        Watch { value, failure, is_behind }
+    }
+
+    /// What all queries share, so that it is compiled once. `take` gets each reply that differs from the one before.
+    fn keep_asking(
+        self,
+        is_full: bool,
+        job: Box<dyn Fn() -> Option<Job>>,
+        take: Take,
+    ) -> (RwSignal<Option<Failure>>, Memo<bool>) {
+        let (answered, failure) = (RwSignal::new(0), RwSignal::new(None));
+        let (is_wanted, latest, take) = (StoredValue::new(false), StoredValue::new(None), StoredValue::new_local(take));
+        let settle = move |edition: u32, reply: Result<Option<String>, Failure>| {
+            answered.set(edition);
+            let taken = reply.and_then(|reply| {
+                if *latest.read_value() != reply {
+                    take.read_value()(reply.as_deref())?;
+                    latest.set_value(reply);
+                }
+                Ok(())
+            });
+            let now = taken.err();
+            if *failure.read_untracked() != now {
+                failure.set(now);
+            }
+        };
+        let ask = move |job: Job| {
+            let (edition, reply) = (self.analysed.get_value(), self.engine.line(is_full).submit(job));
             spawn_local(async move {
-                if let Some(reply) = reply.await.filter(|_| is_wanted.try_get_value() == Some(true)) {
-                    answered.set(edition);
-                    watch.take(reply.map(Some));
+                if let (Ok(reply), Some(true)) = (reply.await, is_wanted.try_get_value()) {
+                    settle(edition, reply.map(Some));
                 }
             });
         };
         Effect::new(move || {
-            let query = (self.revision.get() > 0).then(&query).flatten();
-            is_wanted.set_value(query.is_some());
-            match query {
-                None => watch.take(Ok(None)),
-                Some(query) if Q::PACE == Pace::Idle => self.after_pause(move || ask(query)),
-                Some(query) => ask(query),
+            let job = (self.revision.get() > 0).then(&job).flatten();
+            is_wanted.set_value(job.is_some());
+            match job {
+                None => settle(self.analysed.get_value(), Ok(None)),
+                Some(job) if job.pace == Pace::Idle => self.after_pause(move || ask(job)),
+                Some(job) => ask(job),
             }
         });
-        watch
+        (failure, Memo::new(move |_| answered.get() != self.edition.get()))
     }
 
     /// Runs `action` unless the effect that calls this runs again first.
@@ -79,19 +109,5 @@ impl App {
             timer.inspect(|timer| timer.clear());
             done();
         });
-    }
-}
-
-impl<T: PartialEq + Send + Sync + 'static> Watch<T> {
-    fn take(self, reply: Result<Option<T>, Failure>) {
-        let failure = reply.as_ref().err().cloned();
-        if *self.failure.read_untracked() != failure {
-            self.failure.set(failure);
-        }
-        if let Ok(value) = reply
-            && *self.value.read_untracked() != value
-        {
-            self.value.set(value);
-        }
     }
 }

@@ -60,7 +60,8 @@ impl Query for Start {
         let (progress, guidance) = (Rc::<RefCell<Progress>>::default(), workspace.guidance());
         CURRENT.set(Some(Rc::clone(&progress)));
         wasm_bindgen_futures::spawn_local(async move {
-            let mut auditor = audit.auditor(|request, target| Session::for_target(request, target, &Tokenizer::bytes(), guidance));
+            let mut auditor =
+                audit.auditor(|request, target| Session::for_target(request, target, &Tokenizer::bytes(), guidance));
             for (name, url) in self.files {
                 if let Err(Failure(reason)) = read(&name, url, &mut auditor, &progress).await {
                     progress.borrow_mut().result = Some(Err(Failure(format!("`{name}` could not be read: {reason}"))));
@@ -91,7 +92,12 @@ fn target(mut server: Value) -> Result<Target, Failure> {
     Ok(Target::read(&server)?)
 }
 
-async fn read(name: &str, url: String, auditor: &mut Auditor<'_>, progress: &Rc<RefCell<Progress>>) -> Result<(), Failure> {
+async fn read(
+    name: &str,
+    url: String,
+    auditor: &mut Auditor<'_>,
+    progress: &Rc<RefCell<Progress>>,
+) -> Result<(), Failure> {
     let mut body = fetch::send(HttpRequest { url, authorization: None, body: None }).await.map_err(Failure)?.body;
     let mut gzip = MultiGzDecoder::new(Lines { auditor, next: Line::new(name, 1), pending: Vec::new() });
     let mut is_gzip = None;

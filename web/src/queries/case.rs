@@ -97,7 +97,10 @@ impl Query for Open {
         let overview = workspace.session().map(|session| session.overview().clone());
         let vocabulary = workspace.tokenizer().vocabulary().filter(|_| !is_settled);
         let caveats = vocabulary.iter().flat_map(|vocabulary| vocabulary.caveats()).map(|&text| text.into()).collect();
-        Ok(Opened { reading, analysis: overview.map(|overview| Analysis { overview, caveats, traces: workspace.traces() }) })
+        Ok(Opened {
+            reading,
+            analysis: overview.map(|overview| Analysis { overview, caveats, traces: workspace.traces() }),
+        })
     }
 }
 
@@ -177,6 +180,7 @@ pub enum Export {
 
 impl Query for Export {
     type Reply = Option<String>;
+    const IS_FULL: bool = true;
 
     fn answer(self, workspace: &mut Workspace) -> Result<Option<String>, Failure> {
         let session = workspace.session()?;

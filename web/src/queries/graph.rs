@@ -12,6 +12,7 @@ pub struct Draw(pub GraphQuery);
 
 impl Query for Draw {
     type Reply = Graph;
+    const IS_FULL: bool = true;
 
     fn answer(self, workspace: &mut Workspace) -> Result<Graph, Failure> {
         Ok(workspace.session()?.graph(&self.0)?)
@@ -24,6 +25,7 @@ pub struct Position(pub GraphQuery, pub At);
 
 impl Query for Position {
     type Reply = GraphPosition;
+    const IS_FULL: bool = true;
 
     fn answer(self, workspace: &mut Workspace) -> Result<GraphPosition, Failure> {
         let prefix = workspace.prefix(self.1)?;
@@ -37,6 +39,7 @@ pub struct Find(pub String);
 
 impl Query for Find {
     type Reply = Vec<String>;
+    const IS_FULL: bool = true;
 
     fn answer(self, workspace: &mut Workspace) -> Result<Vec<String>, Failure> {
         const DEEPEST: usize = 6;

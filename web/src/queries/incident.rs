@@ -15,7 +15,8 @@ const SHOWN_BYTES: usize = 100_000;
 const MOST_SINGLE_TOKENS: usize = 5_000;
 
 fn incident(workspace: &Workspace) -> Result<Incident<'_>, Failure> {
-    let incident = Incident::new(workspace.case()?, workspace.tokenizer()).at_time((js_sys::Date::now() / 1000.0) as i64);
+    let incident =
+        Incident::new(workspace.case()?, workspace.tokenizer()).at_time((js_sys::Date::now() / 1000.0) as i64);
     Ok(workspace.guidance().map_or(incident, |guidance| incident.with_guidance(guidance)))
 }
 
@@ -92,7 +93,8 @@ impl Query for Render {
             Reasoning::Opened => "The prompt opens reasoning, so the output starts within it.",
             Reasoning::Closed => "The prompt closes reasoning, so the output starts after it.",
         });
-        let cut = (prompt.text.len() > SHOWN_BYTES).then_some("Only the first 100 KB are shown; `maskscope prompt` prints all.");
+        let cut = (prompt.text.len() > SHOWN_BYTES)
+            .then_some("Only the first 100 KB are shown; `maskscope prompt` prints all.");
         Ok(Rendered {
             passages: passages(&prompt, workspace.tokenizer().vocabulary().map(AsRef::as_ref)),
             tokens: prompt.token_ids.as_ref().map(Vec::len),

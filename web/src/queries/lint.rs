@@ -53,7 +53,8 @@ impl Query for Apply {
 
     fn answer(self, workspace: &mut Workspace) -> Result<Applied, Failure> {
         let before = Findings.answer(workspace)?;
-        let fixed = lint::apply(workspace.current_document()?, &[self.0], &before, workspace.tokenizer(), workspace.guidance());
+        let fixed =
+            lint::apply(workspace.current_document()?, &[self.0], &before, workspace.tokenizer(), workspace.guidance());
         let document = fixed.map_err(|error| Failure(format!("not applied: {error}")))?.document;
         Ok(Applied { text: document.text().to_owned(), server: document.into_case().server })
     }
@@ -70,7 +71,16 @@ impl Query for Settings {
     fn answer(self, workspace: &mut Workspace) -> Result<Matrix, Failure> {
         let (case, tokenizer) = (workspace.case()?, workspace.tokenizer());
         let is_written = |seen: &Observation| seen.error().is_none() && seen.log().is_none();
-        let outputs = case.observations().into_iter().map(|seen| if is_written(&seen) { seen.output } else { Output::Text(String::new()) });
-        Ok(lint::versions(&case.request, &Target::read(&case.server)?, &outputs.collect::<Vec<_>>(), tokenizer, workspace.guidance()))
+        let outputs = case
+            .observations()
+            .into_iter()
+            .map(|seen| if is_written(&seen) { seen.output } else { Output::Text(String::new()) });
+        Ok(lint::versions(
+            &case.request,
+            &Target::read(&case.server)?,
+            &outputs.collect::<Vec<_>>(),
+            tokenizer,
+            workspace.guidance(),
+        ))
     }
 }

@@ -1,5 +1,6 @@
 //! Everything that the page can ask the worker. To add a question, implement [`Query`] and list it in `dispatch`.
 
+pub mod audit;
 pub mod case;
 pub mod check;
 pub mod graph;
@@ -14,7 +15,7 @@ pub mod step;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::worker::{Workspace, Response};
+use crate::worker::{Response, Workspace};
 
 /// A question for the worker, with the code that answers it there.
 pub trait Query: Serialize + DeserializeOwned + 'static {
@@ -51,6 +52,8 @@ pub(crate) fn dispatch<const IS_FULL: bool>(name: &str, body: &str, workspace: &
         )*};
     }
     one_of![
+        audit::Poll,
+        audit::Start,
         case::Export,
         case::LoadTokenizer,
         case::Open,
@@ -86,7 +89,7 @@ pub(crate) fn dispatch<const IS_FULL: bool>(name: &str, body: &str, workspace: &
 }
 
 fn answer<Q: Query>(body: &str, workspace: &mut Workspace) -> Response {
-    Ok(serde_json::to_string(&serde_json::from_str::<Q>(body)?.answer(workspace)?)?)
+    Ok(serde_json::to_string(&crate::json::read::<Q>(body)?.answer(workspace)?)?)
 }
 
 /// When a query takes its turn. Earlier variants go first.

@@ -99,14 +99,18 @@ impl Query for Parse {
 /// A reply's texts, each with its label.
 fn texts(reply: &Reply) -> Vec<(&'static str, Option<Part>, &str)> {
     let calls = reply.calls.iter().enumerate().flat_map(|(index, call)| {
-        [("name", Some(Part::Name(index)), Some(&*call.name)), ("arguments", Some(Part::Arguments(index)), Some(&*call.arguments))]
+        [
+            ("name", Some(Part::Name(index)), Some(&*call.name)),
+            ("arguments", Some(Part::Arguments(index)), Some(&*call.arguments)),
+        ]
     });
     let before = [
         ("error", None, reply.error.as_deref()),
         ("reasoning", Some(Part::Reasoning), reply.reasoning.as_deref()),
         ("content", Some(Part::Content), reply.content.as_deref()),
     ];
-    let all = before.into_iter().chain(calls).chain([("finish", None, reply.finish_reason.map(|reason| reason.name()))]);
+    let all =
+        before.into_iter().chain(calls).chain([("finish", None, reply.finish_reason.map(|reason| reason.name()))]);
     all.take(MOST_PIECES).filter_map(|(label, part, text)| Some((label, part, text?))).collect()
 }
 
@@ -138,7 +142,10 @@ fn fate_name(fate: Fate) -> &'static str {
 fn pasted(reply: &maskscope_case::Reply, finish_reason: &Option<String>) -> Column {
     let calls = reply.calls.iter().flat_map(|call| [("name", &call.name), ("arguments", &call.arguments)]);
     let before = [("reasoning", &reply.reasoning), ("content", &reply.content)].into_iter();
-    let all = before.filter(|(_, text)| !text.is_empty()).chain(calls).chain(finish_reason.iter().map(|text| ("finish", text)));
+    let all = before
+        .filter(|(_, text)| !text.is_empty())
+        .chain(calls)
+        .chain(finish_reason.iter().map(|text| ("finish", text)));
     let field = |(label, text): (&str, &String)| Field {
         label: label.to_owned(),
         pieces: vec![Piece { text: text.clone(), tokens: 0..0 }],

@@ -36,8 +36,7 @@ pub fn run_masks() {
 }
 
 /// Starts answering every query.
-pub fn run_full() {
-    let guidance = Box::leak(Box::<maskscope_outlines::WithOutlines<maskscope_guidance::Llguidance>>::default());
+pub fn run_full(guidance: &'static dyn Guidance) {
     run(Build { dispatch: queries::dispatch::<true>, compile: Session::for_target, guidance: Some(guidance) });
 }
 

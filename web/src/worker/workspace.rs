@@ -33,7 +33,16 @@ const NO_REQUEST: &str = "no request has been read yet";
 impl Workspace {
     pub(super) fn new(build: Build) -> Self {
         let tokenizer = Tokenizer::bytes();
-        Self { build, files: Vec::new(), loaded: None, tokenizer, document: None, route: None, stale: false, compiled: None }
+        Self {
+            build,
+            files: Vec::new(),
+            loaded: None,
+            tokenizer,
+            document: None,
+            route: None,
+            stale: false,
+            compiled: None,
+        }
     }
 
     /// llguidance, in the full worker.

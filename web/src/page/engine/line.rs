@@ -18,8 +18,7 @@ use crate::glue;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Line {
-    /// Tells `worker-loader.js` which binary to start.
-    name: &'static str,
+    is_full: bool,
     queue: StoredValue<Queue, LocalStorage>,
     /// How many queries are unanswered.
     pending: RwSignal<usize>,
@@ -40,16 +39,16 @@ struct Queue {
     setup: Vec<Job>,
 }
 
-pub(super) struct Job {
+pub(crate) struct Job {
     request: Request,
-    pace: Pace,
+    pub(crate) pace: Pace,
     seconds: u32,
     lane: Option<Lane>,
     reply: Option<oneshot::Sender<Response>>,
 }
 
 impl Job {
-    pub(super) fn new<Q: Query>(query: &Q, lane: Option<Lane>) -> Self {
+    pub(crate) fn new<Q: Query>(query: &Q, lane: Option<Lane>) -> Self {
         Self { request: Request::new(query), pace: Q::PACE, seconds: Q::SECONDS, lane, reply: None }
     }
 
@@ -59,9 +58,9 @@ impl Job {
 }
 
 impl Line {
-    pub(super) fn new(name: &'static str, trouble: RwSignal<Option<String>>) -> Self {
+    pub(super) fn new(is_full: bool, trouble: RwSignal<Option<String>>) -> Self {
         let queue = StoredValue::new_local(Queue::default());
-        Self { name, queue, pending: RwSignal::new(0), slow: RwSignal::new(false), trouble }
+        Self { is_full, queue, pending: RwSignal::new(0), slow: RwSignal::new(false), trouble }
     }
 
     /// Lets the worker load.
@@ -93,7 +92,7 @@ impl Line {
         self.advance();
     }
 
-    pub(super) fn submit(self, job: Job) -> oneshot::Receiver<Response> {
+    pub(crate) fn submit(self, job: Job) -> oneshot::Receiver<Response> {
         let (sender, receiver) = oneshot::channel();
         self.enqueue(Job { reply: Some(sender), ..job });
         receiver
@@ -169,7 +168,7 @@ impl Line {
     fn spawn(self) -> Option<(WorkerBridge<EngineWorker>, web_sys::Worker)> {
         // Trunk puts no hash in a worker's file name, so the page's date stands in for one.
         let release = js_sys::Date::parse(&document().last_modified());
-        let url = format!("worker-loader.js?{release}&{}", self.name);
+        let url = format!("worker-loader.js?{release}&{}", if self.is_full { "full" } else { "masks" });
         let (sender, mut bridge) = oneshot::channel();
         let spawn = Closure::once_into_js(move || {
             let mut spawner = EngineWorker::spawner();
@@ -178,6 +177,9 @@ impl Line {
         });
         let on_error = Closure::<dyn Fn(String)>::new(move |error| self.replace(&format!("failed ({error})")));
         let worker = glue::watch_worker(spawn, on_error.into_js_value())?;
+        if !self.is_full {
+            glue::share_module(&worker, wasm_bindgen::module());
+        }
         Some((bridge.try_recv().ok()??, worker))
     }
 }

@@ -1,6 +1,6 @@
 //! The page's two workers.
 //!
-//! One makes XGrammar's masks, and is small, so that the first mask comes soon. The full one loads after that, and
+//! One makes XGrammar's masks, and needs no download of its own, so the first mask comes soon. The full one loads after that, and
 //! does the slow work beside it: validation, lint, the other stages and the other backends. Both hold the case.
 
 mod line;
@@ -11,7 +11,8 @@ use leptos::prelude::*;
 use maskscope_web::queries::{Failure, Query};
 use maskscope_web::worker::Response;
 
-use self::line::{Job, Line};
+pub(crate) use self::line::Job;
+use self::line::Line;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Engine {
@@ -39,7 +40,7 @@ impl Lane {
 impl Engine {
     pub(crate) fn new() -> Self {
         let trouble = RwSignal::new(None);
-        let (masks, full) = (Line::new("masks", trouble), Line::new("full", trouble));
+        let (masks, full) = (Line::new(false, trouble), Line::new(true, trouble));
         masks.start();
         Self { masks, full, has_other_backend: StoredValue::new(false), paused: RwSignal::new(0), trouble }
     }
@@ -75,7 +76,11 @@ impl Engine {
     }
 
     pub(crate) fn line_for<Q: Query>(self) -> Line {
-        if Q::IS_FULL || self.has_other_backend.get_value() { self.full } else { self.masks }
+        self.line(Q::IS_FULL)
+    }
+
+    pub(crate) fn line(self, is_full: bool) -> Line {
+        if is_full || self.has_other_backend.get_value() { self.full } else { self.masks }
     }
 }
 
@@ -101,5 +106,5 @@ impl Line {
 }
 
 fn decode<Reply: serde::de::DeserializeOwned>(response: Response) -> Result<Reply, Failure> {
-    Ok(serde_json::from_str(&response?)?)
+    Ok(maskscope_web::json::read(&response?)?)
 }

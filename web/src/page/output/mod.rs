@@ -30,7 +30,10 @@ pub(crate) fn OutputPane() -> impl IntoView {
     let has_tokenizer = Memo::new(move |_| app.tokenizer.usage() != TokenizerUse::Missing);
     let failure = Memo::new(move |_| app.traces.read().get(app.selected.get())?.as_ref().err().cloned());
     let is_from_server = Memo::new(move |_| {
-        app.outputs.read().get(app.selected.get()).is_some_and(|each| matches!(each.source, Source::Error(_) | Source::Log))
+        app.outputs
+            .read()
+            .get(app.selected.get())
+            .is_some_and(|each| matches!(each.source, Source::Error(_) | Source::Log))
     });
     let body = move || match (has_tokenizer.get(), failure.get()) {
         (false, _) => view! { <Waiting /> }.into_any(),
@@ -98,7 +101,11 @@ fn reply_sign(checked: Option<&Checked>) -> Sign {
 /// An output's three verdicts, each with its judge.
 fn signs(app: App, index: usize) -> Option<[(&'static str, Sign); 3]> {
     let (trace, checked) = (app.traces.read().get(index)?.clone().ok()?, app.checked(index));
-    Some([("grammar", grammar_sign(&trace)), ("schema", schema_sign(checked.as_ref())), ("reply", reply_sign(checked.as_ref()))])
+    Some([
+        ("grammar", grammar_sign(&trace)),
+        ("schema", schema_sign(checked.as_ref())),
+        ("reply", reply_sign(checked.as_ref())),
+    ])
 }
 
 fn tab(app: App, index: usize) -> AnyView {

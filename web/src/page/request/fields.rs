@@ -83,4 +83,3 @@ pub(super) fn Typed(
         <Show when=move || is_wrong.get()><Problem message=format!("`{label}` takes {wanted}") /></Show>
     }
 }
-

@@ -33,7 +33,9 @@ pub(crate) fn RequestPane() -> impl IntoView {
             }
         });
         let on_point = Closure::<dyn Fn(Option<usize>)>::new(pointing(app));
-        let on_paste = Closure::<dyn Fn(String, bool) -> bool>::new(move |text: String, is_whole| untrack(|| bench.paste(&text, is_whole)));
+        let on_paste = Closure::<dyn Fn(String, bool) -> bool>::new(move |text: String, is_whole| {
+            untrack(|| bench.paste(&text, is_whole))
+        });
         let view =
             glue::Editor::new(&host, on_change.into_js_value(), on_point.into_js_value(), on_paste.into_js_value());
         app.editor.view.set(Some(view));

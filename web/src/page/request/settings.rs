@@ -68,7 +68,10 @@ fn Release(target: Memo<Target>) -> impl IntoView {
         let shown = target.with(|target| name(&target.server, target.release.to_string()));
         let mut names: Vec<_> = known.read_value().iter().map(|(name, ..)| name.clone()).collect();
         names.extend((!names.contains(&shown)).then(|| shown.clone()));
-        names.into_iter().map(|name| view! { <option prop:selected={name == shown}>{name.clone()}</option> }).collect_view()
+        names
+            .into_iter()
+            .map(|name| view! { <option prop:selected={name == shown}>{name.clone()}</option> })
+            .collect_view()
     };
     let on_change = move |event| {
         let chosen = known.get_value().into_iter().find(|(name, ..)| *name == event_target_value(&event));
@@ -146,8 +149,14 @@ fn Template() -> impl IntoView {
 #[component]
 fn Unlisted() -> impl IntoView {
     const LISTED: [&str; 8] = [
-        "reasoning_parser", "enable_auto_tool_choice", "enforce_strict_tool_calling", "default_chat_template_kwargs",
-        "chat_template", "structured_outputs_config", "vocab_size", "stop_token_ids",
+        "reasoning_parser",
+        "enable_auto_tool_choice",
+        "enforce_strict_tool_calling",
+        "default_chat_template_kwargs",
+        "chat_template",
+        "structured_outputs_config",
+        "vocab_size",
+        "stop_token_ids",
     ];
     let app = app();
     let row = move |(key, value): (&String, &Value)| {
@@ -170,7 +179,8 @@ fn Unlisted() -> impl IntoView {
 fn ServeLine() -> impl IntoView {
     let bench: Workbench = expect_context();
     let (line, problem) = (RwSignal::new(String::new()), RwSignal::new(None));
-    let apply = move |_| spawn_local(async move { problem.set(bench.take_deployment(line.get_untracked()).await.err()) });
+    let apply =
+        move |_| spawn_local(async move { problem.set(bench.take_deployment(line.get_untracked()).await.err()) });
     view! {
         <div class="row">
             <label class="field grow">

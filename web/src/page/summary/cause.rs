@@ -3,8 +3,8 @@
 use leptos::prelude::*;
 use maskscope_diagnose::{Cause, Diagnosis};
 
-use super::decisions::note;
 use super::Verdict;
+use super::decisions::note;
 use crate::fix::ApplyButton;
 use crate::state::{App, app};
 use crate::ui::{PointerLink, Popover, Prose, sentence};
@@ -24,8 +24,12 @@ pub(super) fn CauseLine(verdict: Memo<Option<Verdict>>, diagnosis: Watch<Diagnos
             let text = match (diagnosis.failure.get(), verdict.read().is_some()) {
                 (Some(failure), _) => format!("There is no diagnosis: {}.", failure.0),
                 (None, true) if app.has_output() => "No fault was found in this output.".to_owned(),
-                (None, true) => "No fault was found in the request. Paste the reply that your client got, to check it.".to_owned(),
-                (None, false) if app.engine.is_busy() || app.tokenizer.is_working() => "Looking for the cause…".to_owned(),
+                (None, true) => {
+                    "No fault was found in the request. Paste the reply that your client got, to check it.".to_owned()
+                }
+                (None, false) if app.engine.is_busy() || app.tokenizer.is_working() => {
+                    "Looking for the cause…".to_owned()
+                }
                 (None, false) => "A diagnosis needs a request and its tokenizer.".to_owned(),
             };
             line("muted", view! { <Prose text /> })

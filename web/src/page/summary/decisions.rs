@@ -13,7 +13,9 @@ pub(super) fn Decisions() -> impl IntoView {
     let line = Memo::new(move |_| app.overview.read().as_ref().map(|overview| overview.summary.clone()));
     let warnings = Memo::new(move |_| app.overview.read().as_ref().map_or(0, |overview| overview.warnings.len()));
     let label = move || {
-        let sign = move || (warnings.get() > 0).then(|| view! { <span class="warn">{Icon::WARNING.view()} {warnings.get()}</span> });
+        let sign = move || {
+            (warnings.get() > 0).then(|| view! { <span class="warn">{Icon::WARNING.view()} {warnings.get()}</span> })
+        };
         view! { "Why" {sign} }
     };
     let is_open = RwSignal::new(false);

@@ -37,7 +37,7 @@ pub(crate) fn Summary() -> impl IntoView {
         Some(verdict)
     });
     view! {
-        <section class="summary" class:behind=diagnosis.is_behind aria-label="Diagnosis">
+        <section class="summary" class:behind=move || diagnosis.is_behind.get() && verdict.read().is_some() aria-label="Diagnosis">
             <div class="summary-line">
                 <ol class="stages dims" aria-label="Stages">{Station::ALL.map(|each| stage(app, each, verdict))}</ol>
                 {move || app.is_stale().then(|| view! {

@@ -122,7 +122,9 @@ impl Tokenizers {
     pub(crate) fn upload(self, mut files: Vec<File>) {
         let names: Vec<_> = files.iter().map(File::name).collect();
         let is_present = *self.loaded.read_value() == *self.name.read_untracked();
-        if is_present && names.iter().all(|name| [hub::CONFIG_FILES, hub::TEMPLATE_FILES].concat().contains(&name.as_str())) {
+        if is_present
+            && names.iter().all(|name| [hub::CONFIG_FILES, hub::TEMPLATE_FILES].concat().contains(&name.as_str()))
+        {
             files.extend(self.files.get_value().into_iter().filter(|file| !names.contains(&file.name())));
         }
         let signal = self.begin();

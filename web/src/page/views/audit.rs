@@ -164,14 +164,18 @@ fn draw(report: Report) -> AnyView {
 
 fn change(change: Change) -> AnyView {
     let [introduced, removed, unchanged] = [change.introduced, change.removed, change.unchanged].map(grouped);
-    let text = format!("Since {}: harm introduced {introduced}, harm removed {removed}, unchanged {unchanged}.", change.settings());
+    let text = format!(
+        "Since {}: harm introduced {introduced}, harm removed {removed}, unchanged {unchanged}.",
+        change.settings()
+    );
     view! { <p data-testid="change"><strong>{text}</strong></p> {table("What changed", change.groups)} }.into_any()
 }
 
 fn table(title: &'static str, groups: Vec<Group>) -> Option<AnyView> {
     let bench: Workbench = expect_context();
     let row = move |Group { class, tool, cause, count, examples, .. }| {
-        let message = examples.first().map(|example| view! { <p class="muted"><Prose text=example.message.clone() /></p> });
+        let message =
+            examples.first().map(|example| view! { <p class="muted"><Prose text=example.message.clone() /></p> });
         let example = move |Example { line, case, .. }| {
             let open = move |_| _ = untrack(|| bench.paste(&case.to_string(), true));
             view! { <button class="link" title=format!("Open {line} as a case") on:click=open>{format!("line {}", grouped(line.number))}</button> " " }

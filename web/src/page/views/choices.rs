@@ -21,7 +21,12 @@ impl Choices {
     pub(crate) fn to_map(self) -> Map<String, Value> {
         let GraphQuery { open, closed, .. } = self.nodes.get();
         let form = Some(self.form.get()).filter(|form| *form != Export::default());
-        let all = [("open", json!(open)), ("closed", json!(closed)), ("subject", json!(self.subject.get())), ("form", json!(form))];
+        let all = [
+            ("open", json!(open)),
+            ("closed", json!(closed)),
+            ("subject", json!(self.subject.get())),
+            ("form", json!(form)),
+        ];
         let chosen = all.into_iter().filter(|(_, value)| ![Value::Null, json!([]), json!("")].contains(value));
         chosen.map(|(name, value)| (name.to_owned(), value)).collect()
     }

@@ -38,7 +38,8 @@ fn table(Matrix { rows, server, .. }: Matrix) -> impl IntoView {
         let own = cells.iter().find(|cell| level.as_ref().map_or(cell.is_default, |_| cell.level == level));
         let changes = own.or(cells.first()).map(|cell| cell.changes.join(" ")).filter(|text| !text.is_empty());
         let span = width / cells.len().max(1);
-        let cells = cells.into_iter().map(|cell| view! { <td colspan=span><Cell key version=version.clone() cell /></td> });
+        let cells =
+            cells.into_iter().map(|cell| view! { <td colspan=span><Cell key version=version.clone() cell /></td> });
         view! {
             <tr><th scope="row">{version.clone()}</th> {cells.collect_view()}</tr>
             {changes.map(|text| view! { <tr><td></td> <td class="hint" colspan=width><Prose text /></td></tr> })}
@@ -57,7 +58,12 @@ fn table(Matrix { rows, server, .. }: Matrix) -> impl IntoView {
 fn Cell(key: StoredValue<String>, version: String, cell: MatrixCell) -> impl IntoView {
     let app = app();
     let outcomes = cell.outputs.clone();
-    let outcome = move || outcomes.get(app.selected.get()).filter(|_| app.has_output()).map(|outcome| view! { <span>{format!("output: {outcome}")}</span> });
+    let outcome = move || {
+        outcomes
+            .get(app.selected.get())
+            .filter(|_| app.has_output())
+            .map(|outcome| view! { <span>{format!("output: {outcome}")}</span> })
+    };
     let tone = match cell.strength {
         Strength::Full => "good",
         Strength::Partial => "warn",

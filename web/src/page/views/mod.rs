@@ -1,5 +1,6 @@
 //! The views that plug into the page. To add one, write its module and list it in [`VIEWS`].
 
+mod audit;
 pub(crate) mod automaton;
 mod choices;
 mod findings;
@@ -47,6 +48,7 @@ const VIEWS: &[View] = &[
     matrix::VIEW,
     opinion::VIEW,
     grammar::VIEW,
+    audit::VIEW,
     live::VIEW,
     gpu::VIEW,
 ];
@@ -97,7 +99,8 @@ pub(crate) fn Panel(is_large: RwSignal<bool>) -> impl IntoView {
     let app = app();
     let Badges(badges) = expect_context();
     let nth = |index| with_layout(Layout::Tab).nth(index).unwrap_or(&VIEWS[0]);
-    let selected = Memo::new(move |_| with_layout(Layout::Tab).position(|view| view.id == *app.view.read()).unwrap_or(0));
+    let selected =
+        Memo::new(move |_| with_layout(Layout::Tab).position(|view| view.id == *app.view.read()).unwrap_or(0));
     let tab = move |index| {
         let view: &View = nth(index);
         let badge = move || badges.read().get(view.id).filter(|text| !text.is_empty()).cloned();

@@ -9,8 +9,13 @@ use super::{Layout, View};
 use crate::state::{App, app};
 use crate::ui::{PointerLink, Prose, counted, grouped, sentence, severity_tone};
 
-pub(crate) const VIEW: View =
-    View { id: "prompt", title: "Prompt", layout: Layout::Tab, start: |_| {}, draw: || view! { <Prompt /> }.into_any() };
+pub(crate) const VIEW: View = View {
+    id: "prompt",
+    title: "Prompt",
+    layout: Layout::Tab,
+    start: |_| {},
+    draw: || view! { <Prompt /> }.into_any(),
+};
 
 #[component]
 fn Prompt() -> impl IntoView {
@@ -19,7 +24,9 @@ fn Prompt() -> impl IntoView {
     let rendered = app.watch(move || has_tokenizer().then_some(Render));
     move || match (rendered.failure.get(), rendered.value.get()) {
         (Some(failure), _) => view! { <p class="empty"><Prose text=sentence(&failure.0) /></p> }.into_any(),
-        (None, None) => view! { <p class="empty">"The prompt appears here once its tokenizer has loaded."</p> }.into_any(),
+        (None, None) => {
+            view! { <p class="empty">"The prompt appears here once its tokenizer has loaded."</p> }.into_any()
+        }
         (None, Some(rendered)) => draw(app, rendered),
     }
 }
@@ -70,7 +77,8 @@ fn passage(app: App, Passage { pointer, pieces }: Passage) -> AnyView {
         return view! { <span class="muted">{pieces}</span> }.into_any();
     };
     let is_lit = move || {
-        let is_below = |hovered: &str| hovered.strip_prefix(&**pointer.read_value()).is_some_and(|rest| rest.starts_with('/'));
+        let is_below =
+            |hovered: &str| hovered.strip_prefix(&**pointer.read_value()).is_some_and(|rest| rest.starts_with('/'));
         app.is_lit(&pointer.read_value()) || app.hovered.read().as_deref().is_some_and(is_below)
     };
     view! {

@@ -44,7 +44,10 @@ fn draw(app: App, ReplyView { columns, strikes, deltas, assumed }: ReplyView) ->
 fn controls(app: App) -> AnyView {
     let output = Memo::new(move |_| {
         let outputs = app.outputs.read();
-        outputs.get(app.selected.get()).map(|each| (each.chunks.clone(), each.finish_reason.clone())).unwrap_or_default()
+        outputs
+            .get(app.selected.get())
+            .map(|each| (each.chunks.clone(), each.finish_reason.clone()))
+            .unwrap_or_default()
     });
     let change = move |edit: &dyn Fn(&mut Observation)| {
         app.outputs.write().get_mut(app.selected.get_untracked()).into_iter().for_each(edit);
@@ -55,7 +58,9 @@ fn controls(app: App) -> AnyView {
         let sizes = text.split([',', ' ']).filter(|size| !size.is_empty());
         match sizes.map(|size| size.parse().ok().filter(|size| *size > 0)).collect::<Option<Vec<usize>>>() {
             Some(sizes) => change(&|output| output.chunks.clone_from(&sizes)),
-            None => app.notices.error("a chunk's size is a whole number above 0; give one, or several with commas between"),
+            None => {
+                app.notices.error("a chunk's size is a whole number above 0; give one, or several with commas between")
+            }
         }
     };
     let on_cut = move |event| {
@@ -138,9 +143,8 @@ fn stream(app: App, deltas: Vec<DeltaView>) -> AnyView {
         let content = tied(app, "token".to_owned(), tokens, parts.into_iter().map(part).collect_view().into_any());
         view! { <li class:later={move || index >= sent.get()}>{content}</li> }
     };
-    let chips = move || {
-        deltas.read_value().iter().cloned().enumerate().skip(first.get()).take(WINDOW).map(chip).collect_view()
-    };
+    let chips =
+        move || deltas.read_value().iter().cloned().enumerate().skip(first.get()).take(WINDOW).map(chip).collect_view();
     view! {
         <h3>"Deltas " <span class="hint" data-testid="sent">{move || format!("{} of {} sent by this step", sent.get(), counted(count, "delta"))}</span></h3>
         <ol class="reply-deltas" data-testid="deltas">{chips}</ol>

@@ -19,7 +19,7 @@ macro_rules! examples {
 const EXAMPLES: &[&str] = &examples![
     "prefix-pattern",
     "closer-in-value",
-    "type-lost",
+    "incident",
     "stream-differs",
     "wrong-field-name",
     "kimi-path",

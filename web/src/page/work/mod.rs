@@ -69,7 +69,8 @@ impl Workbench {
         let mut link = Link::default();
         untrack(|| {
             (link.text, link.server, link.outputs) = (app.text.get(), app.server.get(), app.outputs.get());
-            (link.tokenizer, link.output, link.step) = (Some(app.tokenizer.name.get()), app.selected.get(), app.step.get());
+            (link.tokenizer, link.output, link.step) =
+                (Some(app.tokenizer.name.get()), app.selected.get(), app.step.get());
             (link.view, link.page) = (Some(app.view.get()).filter(|view| !view.is_empty()), app.choices.to_map());
         });
         let route = link.server.as_object_mut().and_then(|server| server.shift_remove("route"));
@@ -152,11 +153,13 @@ impl Workbench {
         }
     }
 
-    /// Goes back to a case that some result came from, unless its request is the one that is open.
-    pub(crate) fn return_to(self, work: Link) {
-        if self.link().redacted().text != work.text {
+    /// Goes back to a case that some result came from, unless its request is the one that is open. Says whether it did.
+    pub(crate) fn return_to(self, work: Link) -> bool {
+        let is_other = self.link().redacted().text != work.text;
+        if is_other {
             self.open(Saved { work, ..Saved::default() });
         }
+        is_other
     }
 
     /// Opens an empty case on the same server, less an example's template.
@@ -200,7 +203,6 @@ impl Workbench {
             self.save();
         }
     }
-
 }
 
 fn from_document(document: &Document) -> Saved {

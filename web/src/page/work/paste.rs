@@ -92,7 +92,8 @@ impl Workbench {
     fn leave_request(self) {
         let app = self.app;
         app.set_setting("route", Value::Null);
-        let Some(example) = untrack(|| app.example()).filter(|example| example.work.text == *app.text.read_untracked()) else {
+        let Some(example) = untrack(|| app.example()).filter(|example| example.work.text == *app.text.read_untracked())
+        else {
             return;
         };
         app.outputs.update(|outputs| {
@@ -148,8 +149,10 @@ impl Workbench {
                 texts.push((file.name(), read(&file).await));
             }
             // A request opens a new case, which the other files then join.
-            let has_request = |text: &String| Document::parse(text).is_ok_and(|document| Pasted::of(&document).has_request);
-            let (requests, others): (Vec<_>, Vec<_>) = texts.into_iter().partition(|(_, text)| text.as_ref().is_ok_and(has_request));
+            let has_request =
+                |text: &String| Document::parse(text).is_ok_and(|document| Pasted::of(&document).has_request);
+            let (requests, others): (Vec<_>, Vec<_>) =
+                texts.into_iter().partition(|(_, text)| text.as_ref().is_ok_and(has_request));
             for (name, text) in requests.into_iter().chain(others) {
                 if let Err(message) = text.and_then(|text| untrack(|| self.open_text(&text))) {
                     app.notices.error(&format!("`{name}` was not opened: {message}"));

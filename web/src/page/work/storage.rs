@@ -40,7 +40,7 @@ fn session() -> Option<Storage> {
 }
 
 fn read<T: DeserializeOwned>(storage: Option<Storage>, key: &str) -> Option<T> {
-    serde_json::from_str(&storage?.get_item(key).ok()??).ok()
+    maskscope_web::json::read(&storage?.get_item(key).ok()??).ok()
 }
 
 fn write(storage: Option<Storage>, key: &str, value: &impl Serialize) -> Option<()> {

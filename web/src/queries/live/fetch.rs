@@ -1,5 +1,6 @@
 //! The worker's HTTP transport.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use futures::future::LocalBoxFuture;
@@ -19,6 +20,8 @@ extern "C" {
 
 pub(super) struct Fetch {
     pub page_origin: String,
+    /// Whether any request got no answer that the browser would show.
+    pub has_failed: Cell<bool>,
 }
 
 /// Closing the connection is what makes vLLM stop generating.
@@ -32,7 +35,7 @@ impl Drop for AbortOnDrop {
 
 impl Transport for Fetch {
     fn send(&self, request: HttpRequest) -> LocalBoxFuture<'_, Result<HttpResponse, String>> {
-        send(request).boxed_local()
+        send(request).inspect(|sent| self.has_failed.update(|before| before || sent.is_err())).boxed_local()
     }
 
     fn sleep(&self, time: Duration) -> LocalBoxFuture<'_, ()> {

@@ -1,14 +1,14 @@
 //! The one piece of live work that the worker is running.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::convert::Infallible;
 use std::rc::Rc;
 use std::time::Duration;
 
-use maskscope_analysis::{Guidance, Session, Tokenizer};
+use maskscope_analysis::{Guidance, Session, Target, Tokenizer};
 use maskscope_live::compare::{self, Check, Subject, Topic};
 use maskscope_live::eval::{Evaluation, Pace, Record, Results, Settings, Suite};
-use maskscope_live::{ArmKind, CancelOnDrop, Client, Fault};
+use maskscope_live::{ArmKind, CancelOnDrop, Client, Fault, FaultKind, Model, ServerInfo};
 use serde_json::Value;
 
 use super::fetch::Fetch;
@@ -40,8 +40,10 @@ pub(super) fn start(start: Start, workspace: &Workspace) -> Result<(), Failure> 
     if let Work::Compare(_) = start.work {
         workspace.current_document()?;
     }
-    let (request, settings) = workspace.case().map(|case| (case.request.clone(), case.server.clone())).unwrap_or_default();
-    let snapshot = Snapshot { request, settings, tokenizer: workspace.tokenizer().clone(), guidance: workspace.guidance() };
+    let (request, settings) =
+        workspace.case().map(|case| (case.request.clone(), case.server.clone())).unwrap_or_default();
+    let snapshot =
+        Snapshot { request, settings, tokenizer: workspace.tokenizer().clone(), guidance: workspace.guidance() };
     let task = Rc::new(Task::default());
     if let Some(previous) = CURRENT.replace(Some(Rc::clone(&task))) {
         previous.running.take();
@@ -68,23 +70,39 @@ impl Task {
     }
 
     async fn run(&self, start: Start, workspace: Snapshot) -> Result<(), Fault> {
-        let Snapshot { request, settings, tokenizer, guidance } = &workspace;
-        let transport = Fetch { page_origin: start.page_origin };
+        let transport = Fetch { page_origin: start.page_origin, has_failed: Cell::new(false) };
         let timeout = Duration::from_secs(start.timeout_seconds.into());
         let mut client = Client::new(&transport, &start.url, start.key, timeout)?;
         self.running.replace(Some(client.cancel_handle()));
         let server = client.connect().await?;
         // The page's choice may be left over from another server.
-        let model = server.model(None, start.model.as_deref().or(request["model"].as_str()))?;
+        let model = server.model(None, start.model.as_deref().or(workspace.request["model"].as_str()))?;
         self.tell(Event::Connected(server.clone(), model.id.clone()));
+        let outcome = self.work(start.work, &client, &server, model, &workspace).await;
+        // A key that is refused midway looks like a lost connection, and connecting again tells the two apart.
+        if transport.has_failed.get() && !client.is_cancelled() {
+            client.connect().await?;
+        }
+        outcome
+    }
+
+    async fn work(
+        &self,
+        work: Work,
+        client: &Client<'_>,
+        server: &ServerInfo,
+        model: &Model,
+        workspace: &Snapshot,
+    ) -> Result<(), Fault> {
+        let Snapshot { request, settings, tokenizer, guidance } = workspace;
         let tell_tokenizer = |check: Check| {
             let better = model.suggested_tokenizer().filter(|_| check.holds == Some(false)).map(str::to_owned);
             self.tell(Event::TokenizerChecked(check, better));
         };
-        match start.work {
+        match work {
             Work::Connect => {
                 tell_tokenizer(
-                    compare::check_vocabulary(&client, model, tokenizer.vocabulary().map(AsRef::as_ref)).await,
+                    compare::check_vocabulary(client, model, tokenizer.vocabulary().map(AsRef::as_ref)).await,
                 );
             }
             Work::Compare(options) => {
@@ -92,7 +110,7 @@ impl Task {
                 let subject = Subject { request, settings, tokenizer, open_session: &open_session };
                 let options = compare::Options { model: Some(model.id.clone()), ..options };
                 let stream = |progress| self.tell(Event::Streamed(progress));
-                let mut comparison = compare::compare(&client, &server, &subject, &options, &stream).await?;
+                let mut comparison = compare::compare(client, server, &subject, &options, &stream).await?;
                 comparison.checks.extract_if(.., |check| check.topic == Topic::Vocabulary).for_each(tell_tokenizer);
                 // Cancelled before any token came, it has nothing to set above an earlier result.
                 if self.running.borrow().is_some() || comparison.arms().any(|arm| !arm.token_ids.is_empty()) {
@@ -103,13 +121,16 @@ impl Task {
             Work::Evaluate { suite, arm, max_tokens, concurrency, earlier } => {
                 let suite = suite.map_or_else(|| Ok(Suite::starter()), |file| Suite::parse(&file.name, &file.text))?;
                 let overrides = max_tokens.map(|limit| ("max_tokens".to_owned(), limit.into())).into_iter().collect();
+                if arm != ArmKind::Served {
+                    check_parser(client, model, settings).await?;
+                }
                 let flags = settings.as_object().filter(|_| arm != ArmKind::Served);
                 let settings = Settings { arm, overrides, server: flags.cloned().unwrap_or_default() };
-                let mut evaluation = Evaluation::new(suite, &server, Some(&model.id), settings)?;
+                let mut evaluation = Evaluation::new(suite, server, Some(&model.id), settings)?;
                 if let Some(earlier) = earlier {
                     evaluation.resume(Results::parse("The earlier run", &earlier)?)?;
                 }
-                self.evaluate(&client, evaluation, concurrency).await?;
+                self.evaluate(client, evaluation, concurrency).await?;
             }
         }
         Ok(())
@@ -128,5 +149,19 @@ impl Task {
         };
         let Ok(stopped) = evaluation.run(client, Pace { concurrency, retries: RETRIES }, keep).await;
         stopped.map_or(Ok(()), Err)
+    }
+}
+
+/// A suite is not the editor's request, so the editor's parser may be left over from another model.
+async fn check_parser(client: &Client<'_>, model: &Model, settings: &Value) -> Result<(), Fault> {
+    let target = Target::read(settings).unwrap_or_default();
+    let Some(ours) = &target.flags.tool_call_parser else { return Ok(()) };
+    match compare::detect_parser(client, &model.id, &target).await {
+        Some(theirs) if theirs != *ours => Err(Fault::new(
+            FaultKind::Input,
+            format!("The settings name the parser `{ours}`, and the server's tags are those of `{theirs}`."),
+            format!("Choose `{theirs}` as the tool call parser, and run again."),
+        )),
+        _ => Ok(()),
     }
 }

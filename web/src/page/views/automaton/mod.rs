@@ -108,7 +108,12 @@ fn Search(sought: RwSignal<Option<String>>) -> impl IntoView {
 }
 
 #[component]
-fn Toolbar(camera: Camera, graph: Memo<Option<Graph>>, position: Memo<GraphPosition>, sought: RwSignal<Option<String>>) -> impl IntoView {
+fn Toolbar(
+    camera: Camera,
+    graph: Memo<Option<Graph>>,
+    position: Memo<GraphPosition>,
+    sought: RwSignal<Option<String>>,
+) -> impl IntoView {
     let opened: Opened = expect_context();
     let is_absent = Signal::derive(move || graph.read().is_none());
     let closed_here = Memo::new(move |_| {

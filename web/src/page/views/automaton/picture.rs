@@ -20,7 +20,12 @@ struct Canvas {
 }
 
 #[component]
-pub(super) fn Picture(camera: Camera, graph: Memo<Option<Graph>>, position: Memo<GraphPosition>, sought: RwSignal<Option<String>>) -> impl IntoView {
+pub(super) fn Picture(
+    camera: Camera,
+    graph: Memo<Option<Graph>>,
+    position: Memo<GraphPosition>,
+    sought: RwSignal<Option<String>>,
+) -> impl IntoView {
     let canvas = Canvas { app: app(), opened: expect_context(), position, toggled: StoredValue::new(None) };
     Effect::new(move || {
         let (graph, key) = (graph.read(), canvas.toggled.try_update_value(Option::take).flatten());

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use leptos::prelude::*;
 use maskscope_gpu_bench::{Masks, Report};
 
-use super::lines::{Line, TOPICS, micros};
 use super::Bench;
+use super::lines::{Line, TOPICS, micros};
 use crate::state::app;
 use crate::ui::{counted, grouped};
 

@@ -1,7 +1,7 @@
 //! One finished arm: its raw text, its calls and its verdicts.
 
 use leptos::prelude::*;
-use maskscope_case::{Output, Link};
+use maskscope_case::{Link, Output};
 use maskscope_live::compare::{Arm, Comparison};
 
 use super::{badge, button, fault_box, prose};
@@ -27,8 +27,11 @@ pub(super) fn draw(app: App, comparison: &Comparison, arm: &Arm, case: StoredVal
     let (ids, settings) = (arm.token_ids.clone(), comparison.settings.clone());
     let bench: Workbench = expect_context();
     let open = move || {
-        bench.return_to(case.get_value());
-        open(app, &settings, ids.clone());
+        // A change of case has a notice of its own, with the way back.
+        let is_same_case = !bench.return_to(case.get_value());
+        if open(app, &settings, ids.clone()) && is_same_case {
+            app.notices.tell("The server settings are now those of the constrained arm.");
+        }
     };
     let stepper = (!arm.token_ids.is_empty()).then(|| button("Open in stepper", open));
     view! {
@@ -56,12 +59,11 @@ fn diagnoses(arm: &Arm) -> Vec<AnyView> {
 }
 
 /// The stepper shows the case's grammar, so the case takes on whatever the comparison had to add to its settings.
-fn open(app: App, settings: &serde_json::Value, ids: Vec<u32>) {
+/// Says whether that changed the grammar.
+fn open(app: App, settings: &serde_json::Value, ids: Vec<u32>) -> bool {
     let before = app.server.get_untracked();
     let changed = ["tool_call_parser", "tool_strict_level"].iter().any(|flag| before[flag] != settings[flag]);
     app.server.set(settings.clone());
     app.add_output(Output::TokenIds(ids).into());
-    if changed {
-        app.notices.tell("The server settings are now those of the constrained arm.");
-    }
+    changed
 }

@@ -1,6 +1,7 @@
 //! A comparison: its options, its three streams, and what it found.
 
 use leptos::prelude::*;
+use leptos::task::spawn_local;
 use maskscope_case::{Link, redact};
 use maskscope_live::compare::{Comparison, MAX_SAMPLES, Options, Sample, Serving};
 use maskscope_live::{ArmKind, Fault, FaultKind};
@@ -8,7 +9,7 @@ use maskscope_web::queries::live::Work;
 
 use super::runs::Run;
 use super::state::{Activity, Live, number};
-use super::{arm, button, check_line, controls, field, prose, raw_text, steps};
+use super::{arm, button, check_line, controls, field, prose, raw_text, recorded, steps};
 use crate::glue;
 use crate::state::App;
 use crate::ui::counted;
@@ -30,8 +31,9 @@ pub(super) fn draw(app: App, live: Live) -> AnyView {
     };
     let is_streaming =
         Memo::new(move |_| live.streamed.read().is_some() || *live.activity.read() == Some(Activity::Comparing));
-    let shown = Memo::new(move |_| live.comparisons.shown());
-    let body = move || match shown.get().and_then(|run| Some((serde_json::from_str(&run.file.text).ok()?, run))) {
+    let shown = Memo::new(move |_| live.comparisons.shown().or_else(|| live.recorded.get()));
+    let body = move || {
+        match shown.get().and_then(|run| Some((maskscope_web::json::read(&run.file.text).ok()?, run))) {
         _ if live.is_busy() && is_streaming.get() => streams(live),
         Some((comparison, run)) => results(app, live, comparison, run),
         None if is_streaming.get() => streams(live),
@@ -40,10 +42,21 @@ pub(super) fn draw(app: App, live: Live) -> AnyView {
                 "Runs the request three ways on your server: with no grammar, under the grammar, and as a plain chat "
                 "request. You see where they part, and what the mask took away."
             </p>
+            <div class="live-row live-centre">{button("Show a recorded comparison", move || show_recorded(app, live))}</div>
         }
         .into_any(),
+    }
     };
     view! { {controls(live, "Compare", fields, Box::new(run))} {body} }.into_any()
+}
+
+fn show_recorded(app: App, live: Live) {
+    spawn_local(async move {
+        match recorded::fetch().await {
+            Some(run) => live.recorded.set(Some(run)),
+            None => app.notices.error("the recorded comparison could not be fetched from this site"),
+        }
+    });
 }
 
 fn options(app: App, live: Live) -> Result<Options, Fault> {
@@ -91,7 +104,13 @@ fn streams(live: Live) -> AnyView {
 
 fn results(app: App, live: Live, comparison: Comparison, Run { case, file, .. }: Run) -> AnyView {
     let case = StoredValue::new(case.unwrap_or_default());
-    let is_outdated = move || case.read_value().text != redact(&app.text.read());
+    let is_recorded = untrack(|| live.comparisons.shown()).is_none();
+    let provenance = is_recorded.then(|| {
+        let version = comparison.server.version.as_deref().unwrap_or_default();
+        let text = format!(" On vLLM {version} with {}. It is not of your request or your server.", comparison.model);
+        view! { <p data-testid="live-recorded"><span class="badge accent">"Recorded"</span> {text}</p> }
+    });
+    let is_outdated = move || !is_recorded && case.read_value().text != redact(&app.text.read());
     let save = button("Save comparison.json", move || glue::save_file(&file.name, "application/json", &file.text));
     live.sample.set(0);
     let (warnings, sound): (Vec<_>, Vec<_>) = comparison.checks.iter().partition(|check| check.holds == Some(false));
@@ -101,7 +120,7 @@ fn results(app: App, live: Live, comparison: Comparison, Run { case, file, .. }:
     let setup = prose(&format!("{} Temperature {}.", comparison.constraint, comparison.temperature));
     let shown = move || comparison.samples.get(live.sample.get()).map(|shown| sample(app, &comparison, shown, case));
     view! {
-        <div class="live-row">{live.comparisons.picker()} {save}</div>
+        <div class="live-row">{provenance} {live.comparisons.picker()} {save}</div>
         <p class="live-note warn" hidden=move || !is_outdated()>"The request has changed since this comparison."</p>
         {warnings} {setup} {picker} {shown} {sound}
         <details data-testid="live-prompt"><summary>{heading}</summary> {prompt}</details>

@@ -2,6 +2,7 @@
 
 mod arm;
 mod compare;
+mod recorded;
 mod runs;
 mod state;
 mod steps;

@@ -42,7 +42,7 @@ pub(super) struct Runs {
 /// Reads what earlier visits left.
 pub(super) async fn restore(comparisons: Runs, suites: Runs) {
     let stored = glue::kept_runs().await.map(|all| js_sys::Array::from(&all)).unwrap_or_default();
-    for run in stored.iter().filter_map(|json| serde_json::from_str::<Run>(&json.as_string()?).ok()) {
+    for run in stored.iter().filter_map(|json| maskscope_web::json::read::<Run>(&json.as_string()?).ok()) {
         if run.case.is_some() { comparisons.insert(run) } else { suites.insert(run) }
     }
 }

@@ -55,6 +55,8 @@ pub(super) struct Live {
     /// The sample being generated, and each arm's text so far. `None` once a comparison has taken its place.
     pub streamed: RwSignal<Option<(u32, [String; 3])>>,
     pub comparisons: Runs,
+    /// On show until the user has a comparison of their own.
+    pub recorded: RwSignal<Option<Run>>,
     pub sample: RwSignal<usize>,
 
     /// The starter suite if absent.
@@ -79,7 +81,9 @@ impl Live {
     }
 
     pub(super) fn tokenizer_check(self, app: App) -> Option<(Check, Option<String>)> {
-        self.server().and(self.tokenizer_check.get()).filter(|_| self.asked_with.read()[2] == *app.tokenizer.name.read())
+        self.server()
+            .and(self.tokenizer_check.get())
+            .filter(|_| self.asked_with.read()[2] == *app.tokenizer.name.read())
     }
 
     /// Starts `work`, or shows why the fields give none. A comparison names its case.
@@ -91,7 +95,8 @@ impl Live {
         let resumed = untrack(|| self.suites.shown()).filter(|_| is_resumed);
         let started = resumed.map_or(js_sys::Date::now() as u64, |run| run.started);
         let name = if case.is_some() { "comparison.json" } else { "results.jsonl" }.to_owned();
-        let setup = untrack(|| Setup { suite: self.suite.get(), arm: self.arm.get(), max_tokens: self.max_tokens.get() });
+        let setup =
+            untrack(|| Setup { suite: self.suite.get(), arm: self.arm.get(), max_tokens: self.max_tokens.get() });
         let setup = case.is_none().then_some(setup);
         self.current.set_value(Some(Run { started, case, setup, file: NamedText { name, text: String::new() } }));
         self.activity.set(Some(activity));

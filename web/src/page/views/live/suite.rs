@@ -59,7 +59,7 @@ pub(super) fn draw(app: App, live: Live) -> AnyView {
         live.arm.read().parse().ok().filter(|arm: &ArmKind| *arm != ArmKind::Served)?;
         let parser = app.server.read()["tool_call_parser"].as_str().map(|name| format!("the parser `{name}`"));
         let text = format!(
-            "This arm uses the settings on the left, with {}. Nothing checks that they are your server's.",
+            "This arm uses the settings on the left, with {}. It is checked if the server has `/render`.",
             parser.as_deref().unwrap_or("no parser"),
         );
         Some(view! { <div class="hint" data-testid="live-assumed">{prose(&text)}</div> })
