@@ -18,8 +18,8 @@ mod since;
 mod terminal;
 mod trace;
 
+use std::ffi::OsString;
 use std::io::{self, Write};
-use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -81,8 +81,10 @@ enum Status {
     Unusable = 2,
 }
 
-fn main() -> ExitCode {
-    let status = run(Cli::parse().command).unwrap_or_else(|error| {
+/// Runs a command line, and gives its exit status. It is for the Python package's launcher, and may change.
+#[doc(hidden)]
+pub fn main(arguments: Vec<OsString>) -> u8 {
+    let status = run(Cli::parse_from(arguments).command).unwrap_or_else(|error| {
         // A reader such as `head` may leave early.
         if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
             return Status::Fine;
@@ -90,7 +92,8 @@ fn main() -> ExitCode {
         terminal::error(error);
         Status::Unusable
     });
-    ExitCode::from(status as u8)
+    _ = io::stdout().flush();
+    status as u8
 }
 
 fn run(command: Command) -> Result<Status> {
