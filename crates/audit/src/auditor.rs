@@ -47,12 +47,18 @@ impl Audit {
 
     /// Sums up, once every auditor has finished.
     pub fn report(&self, tallies: impl IntoIterator<Item = Tally>, thresholds: &[Threshold]) -> Report {
+        self.sum(tallies).into_report(self, thresholds)
+    }
+
+    /// One tally for all that this audit has read, once every auditor has finished. An audit with the same settings
+    /// can take it among its own, in another process too.
+    pub fn sum(&self, tallies: impl IntoIterator<Item = Tally>) -> Tally {
         let mut all = Tally::default();
         tallies.into_iter().for_each(|tally| all.merge(tally));
         for (line, reason) in self.halves().alone() {
             all.unread(line.clone(), reason.to_owned());
         }
-        all.into_report(self, thresholds)
+        all
     }
 
     fn halves(&self) -> MutexGuard<'_, Halves> {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use maskscope_case::{Case, Observation, Output};
 use maskscope_serving::Target;
+use serde::{Deserialize, Serialize};
 
 use crate::judge::{Judgement, Why, as_written};
 use crate::log::{Reason, Request};
@@ -15,30 +16,35 @@ const EXAMPLES: usize = 3;
 /// Past this many groups, further tools and reasons are counted together, which bounds the memory.
 const MAX_GROUPS: usize = 2000;
 
-/// What one [`Auditor`](crate::Auditor) counted.
-#[derive(Default)]
+/// What one [`Auditor`](crate::Auditor) counted. Its serialized form may change with each release.
+#[derive(Default, Serialize, Deserialize)]
 pub struct Tally {
+    #[serde(with = "pairs")]
     groups: BTreeMap<Key, Counted<Kept>>,
     /// The replies that the earlier settings class otherwise, each under the cause of its harm.
+    #[serde(with = "pairs")]
     changed: BTreeMap<Key, Counted<Kept>>,
     unread: BTreeMap<Reason, Counted<()>>,
 }
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 struct Key {
     class: Class,
     tool: Option<String>,
     cause: Option<String>,
 }
 
+#[derive(Serialize, Deserialize)]
 struct Kept {
     message: String,
     request: Request,
     seen: Observation,
 }
 
+#[derive(Serialize, Deserialize)]
 struct Counted<T> {
     count: usize,
+    #[serde(with = "pairs", bound(serialize = "T: Serialize", deserialize = "T: Deserialize<'de>"))]
     earliest: BTreeMap<Line, T>,
 }
 
@@ -184,4 +190,24 @@ fn rows(groups: &[Group], name: fn(&Group) -> Option<&String>) -> Vec<Row> {
     let mut rows: Vec<_> = totals.into_iter().map(|(name, totals)| Row { name: name.clone(), totals }).collect();
     rows.sort_by_key(|Row { totals, .. }| Reverse((totals.valid_but_blocked, totals.not_prevented, totals.prevented)));
     rows
+}
+
+/// A map as a list of pairs, since JSON's keys can only be strings.
+mod pairs {
+    use std::collections::BTreeMap;
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub(super) fn serialize<S: Serializer>(
+        map: &BTreeMap<impl Serialize, impl Serialize>,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(map)
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>, K: Deserialize<'de> + Ord, V: Deserialize<'de>>(
+        deserializer: D,
+    ) -> Result<BTreeMap<K, V>, D::Error> {
+        Vec::<(K, V)>::deserialize(deserializer).map(BTreeMap::from_iter)
+    }
 }

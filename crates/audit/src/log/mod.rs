@@ -28,7 +28,7 @@ pub(crate) enum Entry {
 }
 
 /// As much of a request as bears on its grammar. Requests that are equal share one judge.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Request {
     pub(crate) route: Route,
     /// The fields, as JSON.
