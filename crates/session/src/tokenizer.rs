@@ -26,6 +26,12 @@ impl Tokenizer {
         self.0.as_ref().map(|prepared| &prepared.vocabulary)
     }
 
+    /// The index that its sessions share, for Maskscope's own crates.
+    #[doc(hidden)]
+    pub fn index(&self) -> Arc<TokenIndex> {
+        self.prepared(&[]).index()
+    }
+
     pub(crate) fn prepared(&self, markers: &[&str]) -> Arc<Prepared> {
         self.0.clone().unwrap_or_else(|| Prepared::new(Vocabulary::builtin(markers)))
     }

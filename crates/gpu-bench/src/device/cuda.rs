@@ -12,23 +12,9 @@ use cudarc::driver::{
 };
 use cudarc::nvrtc::{self, CompileOptions, Ptx};
 use maskscope_gpu_bench::Dtype;
+use maskscope_kernel::{Apply, FILL_CHUNKS, SELECT_CHUNKS, THREADS};
 
 use super::{Batch, Device, Format, MAX_ROWS, Op};
-
-// Block shapes, chosen by a sweep on an H100. A chunk is 16 bytes, and the counts are for each thread.
-const THREADS: usize = 256;
-const SMALL_THREADS: usize = 128;
-const FILL_CHUNKS: usize = 2;
-const SMALL_CHUNKS: usize = 2;
-const LARGE_CHUNKS: usize = 4;
-const SELECT_CHUNKS: usize = 8;
-const SCOUT_WORDS: usize = 8;
-
-/// Up to this many bytes of logits, a launch is bound by latency rather than by bandwidth.
-const SMALL_BYTES: usize = 6 << 20;
-
-/// The rows whose masks are read in one burst. Many more, and they leave L2 before their turn.
-const GROUP_ROWS: usize = 256;
 
 const NO_GPU: &str = "run with `--device cpu` to measure the CPU path instead";
 
@@ -130,23 +116,14 @@ impl Cuda {
     }
 
     fn apply(&self, batch: &Batch, argument: &KernelBatch) -> Result<()> {
-        let (kernels, chunks) = (&self.kernels[batch.dtype as usize], chunks_in_row(batch));
-        if batch.rows * chunks * 16 <= SMALL_BYTES {
-            let grid = [chunks.div_ceil(SMALL_THREADS * SMALL_CHUNKS), batch.rows, 1];
-            let mut launch = self.stream.launch_builder(&kernels.apply_small);
-            // SAFETY: the arguments match the kernel's, and the batch lies in the buffers: the CPU runs the same
-            // batches with bounds checks.
-            unsafe { launch.arg(argument).launch(config(grid, SMALL_THREADS)) }?;
-            return Ok(());
-        }
-        let (tiles, groups) = (chunks.div_ceil(THREADS * LARGE_CHUNKS), batch.rows.div_ceil(GROUP_ROWS));
-        let group_rows = batch.rows.div_ceil(groups);
-        let scouts_per_row = batch.vocab_size.div_ceil(32 * THREADS * SCOUT_WORDS);
-        let scout_rows = (group_rows * scouts_per_row).div_ceil(tiles);
-        let config = config([tiles, scout_rows + group_rows, groups], THREADS);
-        let mut launch = self.stream.launch_builder(&kernels.apply_large);
-        // SAFETY: as above.
-        unsafe { launch.arg(argument).arg(&(scout_rows as u32)).arg(&(scouts_per_row as u32)).launch(config) }?;
+        let kernels = &self.kernels[batch.dtype as usize];
+        let Apply { grid, threads, scouts } = Apply::new(batch.rows, batch.vocab_size, Format::of(batch.dtype).bytes);
+        let mut launch = self.stream.launch_builder(scouts.map_or(&kernels.apply_small, |_| &kernels.apply_large));
+        launch.arg(argument);
+        scouts.iter().flatten().for_each(|count| _ = launch.arg(count));
+        // SAFETY: the arguments match the kernel's, and the batch lies in the buffers: the CPU runs the same batches
+        // with bounds checks.
+        unsafe { launch.launch(config(grid, threads)) }?;
         Ok(())
     }
 
@@ -263,22 +240,9 @@ fn compile(dtype: Dtype) -> Result<Ptx> {
     // SAFETY: as for the driver.
     let has_nvrtc = unsafe { nvrtc::sys::is_culib_present() };
     ensure!(has_nvrtc, "libnvrtc.so is missing: install the CUDA toolkit, or add its folder to LD_LIBRARY_PATH");
-    let format = Format::of(dtype);
-    let sizes = [
-        ("LOGIT_BYTES", format.bytes),
-        ("MINUS_INF", format.minus_infinity as usize),
-        ("THREADS", THREADS),
-        ("SMALL_THREADS", SMALL_THREADS),
-        ("FILL_CHUNKS", FILL_CHUNKS),
-        ("SMALL_CHUNKS", SMALL_CHUNKS),
-        ("LARGE_CHUNKS", LARGE_CHUNKS),
-        ("SELECT_CHUNKS", SELECT_CHUNKS),
-        ("SCOUT_WORDS", SCOUT_WORDS),
-    ];
-    let mut options: Vec<_> = sizes.iter().map(|(name, value)| format!("-D{name}={value}u")).collect();
-    options.push(format!("-DPACKED_TYPE=\"{}{}\"", dtype.name(), if format.bytes == 2 { "x2" } else { "" }));
+    let options = maskscope_kernel::options(dtype.name()).context("the kernels lack this type")?;
     let options = CompileOptions { arch: Some("compute_80"), options, ..CompileOptions::default() };
-    nvrtc::compile_ptx_with_opts(include_str!("kernels.cu"), options).context("the kernels do not compile")
+    nvrtc::compile_ptx_with_opts(maskscope_kernel::SOURCE, options).context("the kernels do not compile")
 }
 
 fn chunks_in_row(batch: &Batch) -> usize {

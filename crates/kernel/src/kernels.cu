@@ -1,6 +1,6 @@
 // Token masking in XGrammar's layout: token i is allowed if bit i % 32 of word i / 32 is set.
 //
-// Compiled once for each logit type, with the constants that cuda.rs defines. Logits are handled as bits, so no
+// Compiled once for each logit type, with the constants that lib.rs defines. Logits are handled as bits, so no
 // header is needed and NaN payloads survive. A row is cut into a head before its first 16-byte boundary, whole
 // 16-byte chunks, and a tail, which is how any stride and any vocabulary size get full-width accesses.
 
