@@ -36,7 +36,14 @@ test("at 1366x768 the cause and the whole explanation are in view", async ({ pla
   await page.setViewportSize({ width: 1366, height: 768 });
   await playground.open(weatherCase(), { output: 1 });
   await expect(playground.get("notes").getByRole("listitem").first()).toBeVisible();
-  for (const id of ["cause", "explanation", "notes"]) await expect(playground.get(id)).toBeInViewport({ ratio: 1 });
+  const expectInView = async () => {
+    for (const id of ["cause", "explanation", "notes"]) await expect(playground.get(id)).toBeInViewport({ ratio: 1 });
+  };
+  await expectInView();
+  await playground.get("examples").click();
+  await playground.click(/^An object arrives as a string/);
+  await expect(playground.get("notes")).toContainText("rebuilt from a parsed response");
+  await expectInView();
 });
 
 test("on a phone nothing is wider than the screen", async ({ playground, page }) => {

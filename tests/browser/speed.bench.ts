@@ -50,9 +50,9 @@ async function timeKeys(page: Page, title: string, keys: [string, string]): Prom
   return `${title}, p50 / p95: ${spread("shown")} ms to the document, ${spread("painted")} ms painted`;
 }
 
-/** Marks when the page is first drawn, has its mask, and has nothing left to compute. */
+/** Marks when the page is first drawn, has read its tokenizer, has its mask, and has nothing left to compute. */
 function markFirsts(): void {
-  const due = ["[data-testid=page]", "[data-crc]", "[data-busy=false]"];
+  const due = ["[data-testid=page]", "[data-testid=strip]", "[data-crc]", "[data-busy=false]"];
   new MutationObserver(() => {
     while (due[0] && document.querySelector(due[0])) performance.mark(due.shift()!);
   }).observe(document, { subtree: true, childList: true, attributeFilter: ["data-crc", "data-busy"] });
@@ -105,7 +105,7 @@ test("the page's speed", async ({ browser, page, playground }) => {
     reloads.push(await page.evaluate(() => performance.getEntriesByType("mark").map(({ startTime }) => startTime)));
   }
   const median = (index: number) => reloads.map((marks) => marks[index]!).sort((a, b) => a - b)[RELOADS >> 1]!;
-  const [drawn, masked, judged] = [0, 1, 2].map((index) => (median(index) / 1000).toFixed(2));
-  lines.push(`a reload with the tokenizer cached, p50: ${drawn} s to the page, ${masked} s to the mask, ${judged} s to all verdicts`);
+  const [drawn, read, masked, judged] = [0, 1, 2, 3].map((index) => (median(index) / 1000).toFixed(2));
+  lines.push(`a reload with the tokenizer cached, p50: ${drawn} s to the page, ${read} s to the tokenizer, ${masked} s to the mask, ${judged} s to all verdicts`);
   console.log(lines.join("\n"));
 });

@@ -1,9 +1,22 @@
 // Cases that many tests start from.
+import { deflateSync } from "node:zlib";
+
 export interface Case {
   request: object;
   server?: object;
   tokenizer?: string;
   outputs?: ({ text: string } | { token_ids: number[] })[];
+}
+
+export interface Place {
+  view?: string;
+  output?: number;
+  step?: number;
+}
+
+export function linkTo(site: string, start: Case, place: Place = {}): string {
+  const link = { ...start, ...place, request: undefined, text: JSON.stringify(start.request, null, 2) };
+  return `${site}#v1=${deflateSync(JSON.stringify(link)).toString("base64url")}`;
 }
 
 export function tool(name: string, properties: object, more: object = { strict: true }): object {

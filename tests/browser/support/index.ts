@@ -1,21 +1,13 @@
 // Every test gets the built page under a sub-path, and fails on a console error or a request to another host.
-import { existsSync } from "node:fs";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
-import path from "node:path";
+import { expect } from "@playwright/test";
 
-import { test as base, expect } from "@playwright/test";
-import sirv from "sirv";
-
-import { DIST } from "./files.ts";
 import { Playground } from "./playground.ts";
+import { test as base } from "./site.ts";
 
 export { expect };
 export * from "./cases.ts";
 export * from "./files.ts";
 export { Playground };
-
-const SUB_PATH = "/some/sub.js/path/";
 
 /** What a test expects beyond the usual. Push to these before it happens. */
 interface Allowed {
@@ -23,25 +15,7 @@ interface Allowed {
   errors: RegExp[];
 }
 
-export const test = base.extend<{ allowed: Allowed; playground: Playground }, { site: string }>({
-  site: [
-    // eslint-disable-next-line no-empty-pattern
-    async ({}, use) => {
-      if (!existsSync(path.join(DIST, "index.html"))) throw new Error("Build the page first: scripts/trunk build");
-      const files = sirv(DIST, { etag: true });
-      const server = createServer((request, response) => {
-        if (!request.url?.startsWith(SUB_PATH)) return void response.writeHead(404).end();
-        request.url = request.url.slice(SUB_PATH.length - 1);
-        files(request, response);
-      });
-      await new Promise<void>((done) => server.listen(Number(process.env.MASKSCOPE_PORT ?? 0), "127.0.0.1", done));
-      await use(`http://127.0.0.1:${(server.address() as AddressInfo).port}${SUB_PATH}`);
-      server.closeAllConnections();
-      server.close();
-    },
-    { scope: "worker" },
-  ],
-
+export const test = base.extend<{ allowed: Allowed; playground: Playground }>({
   allowed: [
     async ({ context, site }, use) => {
       const allowed: Allowed = { origins: [new URL(site).origin], errors: [] };

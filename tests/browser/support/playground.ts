@@ -1,11 +1,10 @@
 // The page, as a user handles it. Each action returns once the page has nothing left to compute.
 import { readFileSync } from "node:fs";
-import { deflateSync } from "node:zlib";
 
 import { AxeBuilder } from "@axe-core/playwright";
 import { type Locator, type Page, expect } from "@playwright/test";
 
-import type { Case } from "./cases.ts";
+import { type Case, type Place, linkTo } from "./cases.ts";
 
 export class Playground {
   constructor(
@@ -21,10 +20,9 @@ export class Playground {
     return this.page.getByRole("button", { name, exact: true });
   }
 
-  /** Opens the page on a case, or as it first opens. `place` may give the link's `view`, `output` and `step`. */
-  async open(start?: Case, place: { view?: string; output?: number; step?: number } = {}): Promise<void> {
-    const link = start && { ...start, ...place, request: undefined, text: JSON.stringify(start.request, null, 2) };
-    await this.page.goto(link ? `${this.site}#v1=${deflateSync(JSON.stringify(link)).toString("base64url")}` : this.site);
+  /** Opens the page on a case, or as it first opens. */
+  async open(start?: Case, place?: Place): Promise<void> {
+    await this.page.goto(start ? linkTo(this.site, start, place) : this.site);
     await this.idle();
   }
 
