@@ -20,7 +20,7 @@ def command(*arguments: object, given: str = "") -> subprocess.CompletedProcess[
 
 class Cases(unittest.TestCase):
     def test_each_answer_is_the_commands(self) -> None:
-        names = ["wrong-field-name", "closer-in-value", "masked-escapes", "type-lost", "stream-differs"]
+        names = ["wrong-field-name", "closer-in-value", "masked-escapes", "deepseek-xml", "stream-differs"]
         cases = [example(name) for name in names]
         for ask in (maskscope.trace, maskscope.lint, maskscope.parse, maskscope.diagnose):
             given = "\n".join(map(json.dumps, cases))

@@ -29,7 +29,8 @@ class Recipe(unittest.TestCase):
         subprocess.run([sys.executable, "-c", start + recipe + end], cwd=folder, env=environment, check=True)
 
         flags = ["--json", "--tool-call-parser", "hermes", "--tool-strict-level", "parameter"]
-        printed = subprocess.check_output([sys.executable, "-m", "maskscope", "audit", *map(str, logs), *flags])
+        names = [f"logs/{log.name}" for log in logs]
+        printed = subprocess.check_output([sys.executable, "-m", "maskscope", "audit", *names, *flags], cwd=folder)
         report = json.loads((folder / "report.json").read_bytes())
         self.assertEqual((report["sound"], report["valid_but_blocked"], report["prevented"]), (1000, 500, 500))
         self.assertEqual(report, json.loads(printed))
