@@ -61,6 +61,7 @@ fn Page() -> impl IntoView {
         <div
             class="page"
             class:stale=move || app.is_stale()
+            class:has-wide=move || wide.read().is_some()
             data-testid="page"
             data-busy=move || is_busy().to_string()
             data-revision=move || app.revision.get()

@@ -96,7 +96,7 @@ fn notes(trace: &Trace, checked: Option<Checked>) -> impl IntoView + use<> {
     let notes = gate.into_iter().chain(notes).map(|text| view! { <li><Prose text /></li> });
     view! {
         <ul class="notes" data-testid="notes">
-            {notes.collect_view()} {errors.into_iter().take(MOST_ERRORS).map(error).collect_view()}
+            {errors.into_iter().take(MOST_ERRORS).map(error).collect_view()} {notes.collect_view()}
         </ul>
     }
 }

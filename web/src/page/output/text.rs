@@ -41,9 +41,8 @@ pub(super) fn OutputText() -> impl IntoView {
     let form = move || match output.get().map(|each| (each.output, each.source))? {
         (_, Source::Error(_)) => Some("Read as the server's error.".into_any()),
         (_, Source::Log) => Some("Read as the server's log.".into_any()),
-        (Output::Reply(_), _) | (Output::Text(_), Source::Response(_)) => {
-            Some("Rebuilt from a parsed response.".into_any())
-        }
+        // The trace has a note on these.
+        (Output::Reply(_), _) | (Output::Text(_), Source::Response(_)) => None,
         (Output::Text(text), _) => {
             let ids = Output::parse_token_ids(&text)
                 .ok()

@@ -31,7 +31,7 @@ impl Split {
     pub(crate) const MASK: Self =
         Self { name: "mask-width", label: "Width of the mask", side: Side::Right, default: 23.0, most: 45.0 };
     pub(crate) const OUTPUT: Self =
-        Self { name: "output-height", label: "Height of the output", side: Side::Top, default: 57.0, most: 85.0 };
+        Self { name: "output-height", label: "Height of the output", side: Side::Top, default: 60.0, most: 85.0 };
 }
 
 const LEAST: f64 = 15.0;

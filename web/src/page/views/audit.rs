@@ -136,7 +136,7 @@ fn draw(report: Report) -> AnyView {
     let segment = |class| view! { <span class=tone(class) hidden={totals.of(class) == 0} style=format!("flex:{}", share(class))></span> };
     let total = |class: Class| {
         view! {
-            <li class=tone(class) data-testid=class.name()>
+            <li class=if totals.of(class) == 0 { "muted" } else { tone(class) } data-testid=class.name()>
                 <strong>{grouped(totals.of(class))}</strong> " " <small>{format!("{:.1}%", share(class))}</small> <p>{class.label()}</p>
             </li>
         }
@@ -183,7 +183,7 @@ fn table(title: &'static str, groups: Vec<Group>) -> Option<AnyView> {
         view! {
             <tr>
                 <td><span class=format!("badge {}", tone(class))>{grouped(count)}</span></td>
-                <td>{tool.map(|tool| view! { <code>{tool}</code> " " })} {class.label()} {cause.map(|cause| format!(": {cause}"))} {message}</td>
+                <td>{tool.map(|tool| view! { <code>{tool}</code> " " })} {class.label()} {cause.map(|cause| format!(": {}", cause.replace(['_', '-'], " ")))} {message}</td>
                 <td>{examples.into_iter().map(example).collect_view()}</td>
             </tr>
         }

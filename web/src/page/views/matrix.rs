@@ -48,7 +48,7 @@ fn table(Matrix { rows, server, .. }: Matrix) -> impl IntoView {
     view! {
         <table class="matrix" data-testid="matrix" aria-label="What is enforced, by release and strict level">
             <thead><tr><th scope="col">{server}</th> {levels.into_iter().map(heading).collect_view()}</tr></thead>
-            <tbody>{rows.into_iter().map(row).collect_view()}</tbody>
+            <tbody>{rows.into_iter().rev().map(row).collect_view()}</tbody>
         </table>
     }
 }

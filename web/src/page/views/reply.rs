@@ -28,7 +28,17 @@ fn Reply() -> impl IntoView {
     (controls(app), body)
 }
 
-fn draw(app: App, ReplyView { columns, strikes, deltas, assumed }: ReplyView) -> AnyView {
+fn draw(app: App, ReplyView { mut columns, strikes, deltas, assumed }: ReplyView) -> AnyView {
+    // A pasted reply that is one of the two has nothing to add.
+    let texts = |column: &Column| {
+        let text = |field: &Field| field.pieces.iter().map(|piece| &*piece.text).collect::<String>();
+        column.fields.iter().map(|field| (field.label.clone(), text(field))).collect::<Vec<_>>()
+    };
+    if let [whole, streamed, pasted] = &columns[..]
+        && [texts(whole), texts(streamed)].contains(&texts(pasted))
+    {
+        columns.pop();
+    }
     view! {
         <div class="reply" data-testid="reply">
             <div class="reply-columns">{columns.into_iter().map(|each| column(app, each)).collect_view()}</div>
