@@ -1,6 +1,5 @@
 // usage: node scripts/setup/main.js GOAL...
-// Installs what is missing for each goal: `page` (Trunk runs this before every build), `wasm`, `trunk`, `browser`
-// or `firefox`.
+// Installs what is missing for each of the goals below. Trunk runs `page` before every build.
 import * as assets from "./assets.js";
 import * as tools from "./tools.js";
 
@@ -11,6 +10,7 @@ const GOALS = {
   trunk: [tools.trunk],
   browser: [assets.npmPackages, tools.browser],
   firefox: [assets.npmPackages, tools.firefox],
+  webkit: [assets.npmPackages, tools.webkit],
 };
 
 try {

@@ -100,9 +100,18 @@ export async function firefox() {
   });
 }
 
-/** @param {string} browser */
-function fromApt(browser) {
-  for (const args of [["update", "-q"], ["install", "-qy", "--no-install-recommends", browser, "fonts-dejavu-core"]]) {
+export async function webkit() {
+  if (["WebKitWebDriver", "xvfb-run"].every((program) => copiesOf(program).length > 0)) return;
+  await install("WebKit", {
+    apt: () => {
+      fromApt("webkit2gtk-driver", "xvfb", "xauth");
+    },
+  });
+}
+
+/** @param {...string} packages */
+function fromApt(...packages) {
+  for (const args of [["update", "-q"], ["install", "-qy", "--no-install-recommends", ...packages, "fonts-dejavu-core"]]) {
     if (process.getuid?.() === 0) run("apt-get", ...args);
     else run("sudo", "apt-get", ...args);
   }
