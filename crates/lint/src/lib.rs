@@ -8,7 +8,8 @@
 //! use maskscope_session::{Session, Tokenizer};
 //!
 //! let schema = serde_json::json!({"type": "string", "pattern": "^[a-z]+$", "maxLength": 3});
-//! let tool = serde_json::json!({"name": "tag", "parameters": {"type": "object", "properties": {"code": schema}}});
+//! let parameters = serde_json::json!({"type": "object", "properties": {"code": schema}});
+//! let tool = serde_json::json!({"name": "tag", "strict": true, "parameters": parameters});
 //! let request = serde_json::json!({"tools": [{"type": "function", "function": tool}], "tool_choice": "required"});
 //! let target = maskscope_serving::Target::read(&serde_json::json!({"tool_call_parser": "hermes"}))?;
 //! let mut session = Session::new(&request, &target, &Tokenizer::bytes(), None)?;
