@@ -31,4 +31,5 @@ jobs:
           echo "$HOME/go/bin" >>"$GITHUB_PATH"
       - run: scripts/lint
       - run: scripts/test
+      - run: scripts/test-firefox
       - run: scripts/check-released

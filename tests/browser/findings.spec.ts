@@ -34,6 +34,17 @@ test("a finding leads to its witness, and its fix makes it go", async ({ playgro
   expect(await playground.requestText()).toBe(before.replace("^https://", () => String.raw`^https://[\\s\\S]*$`));
 });
 
+test("a parser's witness opens in the Reply view, in the chunks that show it", async ({ playground, page }) => {
+  const server = { tool_call_parser: "deepseek_v31" };
+  await playground.open({ ...fetchCase({ type: "string" }), server }, { view: "findings" });
+  const finding = page.locator("[data-code=chunks-change-reply]");
+  const witness = finding.getByRole("button", { name: "Show witness" });
+  await expect(finding).toBeVisible();
+  if (!(await witness.isVisible())) await finding.click();
+  await witness.click();
+  await expect(page.getByLabel("Tokens in a chunk")).toHaveValue(/^\d/);
+});
+
 test("on a phone, Show witness scrolls to the output", async ({ playground, page }) => {
   await page.setViewportSize({ width: 390, height: 740 });
   await playground.open(fetchCase({ type: "string", pattern: "^https://" }), { view: "findings" });

@@ -4,7 +4,7 @@ use maskscope_analysis::{Backend, Error, Guidance, Tokenizer};
 use maskscope_case::Case;
 
 use crate::run::{Run, Tools};
-use crate::{Diagnosis, Mark, Outcome, PromptView, Stages, output, prompt, request};
+use crate::{Diagnosis, Mark, Outcome, PromptView, Stage, Stages, output, prompt, request};
 
 /// A request, the server that got it, and whatever came of it.
 #[derive(Clone, Copy)]
@@ -49,7 +49,7 @@ impl<'a> Incident<'a> {
             masks: Mark::known(overview.has_masks),
             reply: Mark::Unknown,
         };
-        let (stages, notes) = match self.lacks_request() {
+        let (stages, mut notes) = match self.lacks_request() {
             true => (Stages::default(), vec!["There is no request, so no schema is checked.".to_owned()]),
             false => (stages, request::notes(&run, &prompt, &observations)),
         };
@@ -57,7 +57,9 @@ impl<'a> Incident<'a> {
         let diagnosed = observations.iter().map(|seen| output::diagnose(&mut run, seen, &known));
         let (mut outputs, have_calls): (Vec<_>, Vec<_>) = diagnosed.collect::<Result<_, _>>()?;
         // What would keep the model from calling a tool has evidently not.
-        causes.retain(|cause| !(have_calls.contains(&true) && request::prevents_calls(cause)));
+        let spared = causes.extract_if(.., |cause| have_calls.contains(&true) && request::prevents_calls(cause));
+        let spared = spared.filter(|cause| cause.stage == Stage::Prompt);
+        notes.extend(spared.map(|cause| format!("A tool was called all the same, though: {}", cause.message)));
         outputs.iter_mut().for_each(|output: &mut Outcome| output.stages = output.stages.blaming(&causes));
         Ok(Diagnosis { stages: stages.blaming(&causes), causes, outputs, notes })
     }

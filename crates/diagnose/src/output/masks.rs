@@ -148,7 +148,12 @@ fn weigh(run: &mut Run<'_>, scene: &Scene, mut cause: Cause, tool: Option<&str>)
     let is_known = run.session.overview().has_masks && !crate::request::lacks_parser(run);
     let tool = tool.filter(|name| run.examiner.tool(name).is_some());
     let remedy = remedy::first(run, remedy::enforcing(run, tool), remedy::masks(&scene.written));
-    if run.decision().backend == Backend::NotModelled {
+    if is_held {
+        cause.fix =
+            "The server holds the model to this schema, with masks that are unknown here. Check that it runs with \
+            these settings."
+                .to_owned();
+    } else if run.decision().backend == Backend::NotModelled {
         cause.fix = "Turn on this server's own constraints, or check each call in the client, and retry.".to_owned();
     } else if is_known
         && remedy.is_none()

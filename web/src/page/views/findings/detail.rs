@@ -1,7 +1,7 @@
 //! One finding, opened: its rule, its witness and its fixes.
 
 use leptos::prelude::*;
-use maskscope_analysis::lint::{DiffLine, Finding, Fix};
+use maskscope_analysis::lint::{DiffLine, Effect, Finding, Fix};
 use maskscope_web::queries::lint::Preview;
 
 use super::Panel;
@@ -15,9 +15,16 @@ const MAX_PREVIEWED_EDITS: usize = 40;
 #[component]
 pub(super) fn Detail(finding: Finding) -> impl IntoView {
     let app = app();
-    let Finding { code, pointer, rule, help, witness, fixes, .. } = finding;
+    let Finding { code, pointer, rule, help, witness, witness_chunks, effect, fixes, .. } = finding;
     let witness = witness.map(|text| {
-        let load = move |_| app.add_output(text_output(&text));
+        let mut output = text_output(text);
+        output.chunks = witness_chunks;
+        let load = move |_| {
+            app.add_output(output.clone());
+            if effect == Effect::Parser {
+                app.view.set(crate::views::reply::VIEW.id.to_owned());
+            }
+        };
         view! { <button class="button" title="Load an output that shows this" on:click=load>"Show witness"</button> }
     });
     let place = (!pointer.is_empty()).then(|| view! { <PointerLink pointer>"Show in the request"</PointerLink> });
