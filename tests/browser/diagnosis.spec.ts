@@ -18,6 +18,13 @@ const INCIDENT = {
   outputs: [response("set_fan", '{"speed": "turbo"}')],
 };
 
+test("the example's template is not blamed on a request for another model", async ({ playground }) => {
+  await playground.open();
+  await playground.setRequest({ model: "acme/other", ...INCIDENT.request });
+  await expect(playground.button("Prompt: unknown")).toBeVisible();
+  await expect(playground.get("cause")).toContainText("No fault was found");
+});
+
 test("one paste leads to the cause, and Apply to its fix", async ({ playground }) => {
   const [cause] = JSON.parse(maskscope("diagnose", INCIDENT, "--json")).outputs[0].causes;
   await playground.open();

@@ -73,7 +73,10 @@ impl Query for Parse {
 
     fn answer(self, workspace: &mut Workspace) -> Result<ReplyView, Failure> {
         let observation = workspace.observation(self.0)?;
-        let parsed = workspace.session()?.parse_output(&observation)?.parsed;
+        let parsed = match workspace.session()?.parse_output(&observation) {
+            Err(maskscope_analysis::Error::Settings(not_modelled)) => return Err(Failure(not_modelled)),
+            received => received?.parsed,
+        };
         let mut columns = vec![
             column("Whole", &parsed.whole, &parsed.streamed, &parsed),
             column("Streamed", &parsed.streamed, &parsed.whole, &parsed),

@@ -95,3 +95,12 @@ fn a_fix_names_all_that_it_changes() {
     let (_, printed) = diagnose(&[&reply(r#"{"unit": "K"}"#).to_string()], &pair);
     assert!(printed.contains("Upgrade to vLLM 0.35. Mark `get_weather` strict."), "{printed}");
 }
+
+#[test]
+fn a_parser_that_is_not_modelled_is_not_cleared_of_a_lost_call() {
+    let content =
+        "<tool_call>\n<function=get_weather>\n<parameter=location>\nOslo\n</parameter>\n</function>\n</tool_call>";
+    let lost = json!({"choices": [{"message": {"content": content}, "finish_reason": "stop"}]}).to_string();
+    let (_, printed) = diagnose(&[&lost], &["--sglang", "1.0", "--tool-call-parser", "hermes"]);
+    assert!(printed.contains("Masks sound ✗ Reply at fault Likely"), "{printed}");
+}

@@ -91,6 +91,10 @@ pub(super) fn of_sign(run: &mut Run<'_>, scene: &Scene, sign: &Sign) -> Cause {
             let cause = Cause::new(Stage::Request, NOT_ENFORCED, message, "Send only that tool in `tools`.");
             cause.because([&sign.detail]).at(Some("/tool_choice"))
         }
+        Symptom::UnparsedCall if scene.parsed.is_none() && scene.response.is_some() => {
+            Cause { stage: Stage::Parser, ..cause }
+                .unless("This parser is not modelled, so try the model's own on the server.")
+        }
         Symptom::EmptyReply if scene.refusal().is_none() => cause,
         _ => weigh(run, scene, cause, sign.tool.as_deref()),
     }

@@ -67,7 +67,9 @@ pub(crate) fn diagnose(
     if lacks_a_call(&scene) {
         causes.splice(0..0, known.causes.iter().filter(|cause| request::prevents_calls(cause)).cloned());
     }
-    let is_judged = scene.parsed.is_some() || matches!(observation.source, Source::Response(_));
+    // A parser that is not modelled is cleared only by a reply in which no call is lost.
+    let is_judged = scene.parsed.is_some()
+        || (matches!(observation.source, Source::Response(_)) && scene.examination.stray.is_none());
     let stages = Stages { reply: Mark::known(is_judged), ..known.stages }.blaming(&causes);
     let has_call =
         scene.refusal().is_none() && scene.reply.calls.iter().any(|call| run.examiner.tool(&call.name).is_some());

@@ -44,10 +44,12 @@ pub(super) fn cause(run: &mut Run<'_>, scene: &Scene) -> Option<Cause> {
                 .response
                 .as_ref()
                 .filter(|_| scene.parsed.as_ref().is_some_and(|parsed| !parsed.whole.calls.is_empty()))?;
-            let message =
-                format!("The server returned a sound call as text, which the parser `{name}` of vLLM 0.35 reads.");
+            let message = format!(
+                "vLLM 0.35's `{name}` reads this call, so the reply, which has it as text, came from other settings."
+            );
             let fix = format!(
-                "Check that the server runs with `--enable-auto-tool-choice --tool-call-parser {name}`, or upgrade it."
+                "Run the server with `--enable-auto-tool-choice --tool-call-parser {name}`, and send the request again. \
+                 If the call is still lost, upgrade."
             );
             Some(
                 Cause::new(Stage::Parser, "unparsed-call", message, fix)

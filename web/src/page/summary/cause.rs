@@ -30,7 +30,9 @@ pub(super) fn CauseLine(verdict: Memo<Option<Verdict>>, diagnosis: Watch<Diagnos
                 (None, false) if app.engine.is_busy() || app.tokenizer.is_working() => {
                     "Looking for the cause…".to_owned()
                 }
-                (None, false) => "A diagnosis needs a request and its tokenizer.".to_owned(),
+                (None, false) => {
+                    "A diagnosis needs a request and a tokenizer. Without the model's own, `bytes` will do.".to_owned()
+                }
             };
             line("muted", view! { <Prose text /> })
         })

@@ -24,8 +24,8 @@ impl Workbench {
         if self.take_reply(text) {
             return true;
         }
-        let pasted = match Document::parse(text) {
-            Ok(document) => Pasted::of(&document),
+        let (pasted, model) = match Document::parse(text) {
+            Ok(document) => (Pasted::of(&document), document.case().request["model"].as_str().map(str::to_owned)),
             Err(error) => return error.needs_yaml.then(|| self.take_yaml(text)).is_some(),
         };
         let stays_out = pasted.is_case || !pasted.has_request;
@@ -33,7 +33,7 @@ impl Workbench {
             self.open_case(pasted);
         } else {
             if replaces_all && pasted.has_request {
-                self.leave_request();
+                self.leave_request(model);
             }
             self.take_extras(pasted);
         }
@@ -89,7 +89,7 @@ impl Workbench {
     }
 
     /// An example's outputs and template would be blamed on the request that takes its place, so they go with it.
-    fn leave_request(self) {
+    fn leave_request(self, model: Option<String>) {
         let app = self.app;
         app.set_setting("route", Value::Null);
         let Some(example) = untrack(|| app.example()).filter(|example| example.work.text == *app.text.read_untracked())
@@ -101,6 +101,11 @@ impl Workbench {
             outputs.extend(outputs.is_empty().then(|| text_output("")));
         });
         app.select_output(0);
+        // The example's tokenizer brings a template too, which is not that of another model.
+        let name = app.tokenizer.name.get_untracked();
+        if example.work.tokenizer.as_ref().is_none_or(|own| *own == name) && model.is_some_and(|model| model != name) {
+            app.tokenizer.name.set("bytes".to_owned());
+        }
         if app.server.read_untracked()["chat_template"] == example.work.server["chat_template"] {
             app.set_setting("chat_template", Value::Null);
         }

@@ -18,10 +18,11 @@ pub(super) fn Detail(finding: Finding) -> impl IntoView {
     let Finding { code, pointer, rule, help, witness, witness_chunks, effect, fixes, .. } = finding;
     let witness = witness.map(|text| {
         let mut output = text_output(text);
+        let shows_in_reply = effect == Effect::Parser || !witness_chunks.is_empty();
         output.chunks = witness_chunks;
         let load = move |_| {
             app.add_output(output.clone());
-            if effect == Effect::Parser {
+            if shows_in_reply {
                 app.view.set(crate::views::reply::VIEW.id.to_owned());
             }
         };
