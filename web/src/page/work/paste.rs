@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use maskscope_case::limits::MAX_TEXT_BYTES;
 use maskscope_case::{Document, Link, LinkError, Observation, Source, read_cases};
-use maskscope_vocab::hub;
+use maskscope_vocab::{BUILTIN_NAME, hub};
 use maskscope_web::queries::case::{Pasted, ReadYaml};
 use serde_json::Value;
 use web_sys::File;
@@ -104,7 +104,7 @@ impl Workbench {
         // The example's tokenizer brings a template too, which is not that of another model.
         let name = app.tokenizer.name.get_untracked();
         if example.work.tokenizer.as_ref().is_none_or(|own| *own == name) && model.is_some_and(|model| model != name) {
-            app.tokenizer.name.set("bytes".to_owned());
+            app.tokenizer.name.set(BUILTIN_NAME.to_owned());
         }
         if app.server.read_untracked()["chat_template"] == example.work.server["chat_template"] {
             app.set_setting("chat_template", Value::Null);
