@@ -103,6 +103,15 @@ impl Session {
         self.compiled.overview()
     }
 
+    /// The overview as `trace --json` has it: a schema that vLLM routes to Outlines names that backend, also beside an `error`.
+    pub fn routed_overview(&self) -> Overview {
+        let mut overview = self.overview().clone();
+        if self.decision().refusal().is_some() {
+            overview.backend = self.decision().routed_backend();
+        }
+        overview
+    }
+
     /// The decision behind the overview, which can also read and write calls in the family's format.
     pub fn decision(&self) -> &Decision {
         self.compiled.decision()

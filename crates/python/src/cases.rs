@@ -23,7 +23,7 @@ pub(crate) fn trace(py: Python<'_>, case: &str, tokenizer: &tokenizer::Tokenizer
     answer(py, case, |case| {
         let mut session = session_of(case, &tokenizer.for_cases)?;
         let outputs = each_output(case, |output| session.trace_observation(output).map(|trace| json!(trace)))?;
-        Ok(joined([json!({"server": session.target().title()}), json!(session.overview()), outputs]))
+        Ok(joined([json!({"server": session.target().title()}), json!(session.routed_overview()), outputs]))
     })
 }
 

@@ -52,9 +52,16 @@ pub struct Decision {
     pub(crate) opening: &'static str,
     /// Whether the constraint was offered to a backend, so that any refusal came after it was built.
     pub(crate) reached_backend: bool,
+    /// Whether vLLM's own choice fell on Outlines, which then refused the schema.
+    pub(crate) refused_by_outlines: bool,
 }
 
 impl Decision {
+    /// [`Decision::backend`], except that a schema which vLLM routes to Outlines counts as Outlines' even if refused.
+    pub fn routed_backend(&self) -> Backend {
+        if self.refused_by_outlines { Backend::Outlines } else { self.backend }
+    }
+
     /// Whether the verdict rests on rules that were never checked against this release, route or parser.
     pub fn is_assumed(&self) -> bool {
         self.reason(Cause::Assumed).is_some()

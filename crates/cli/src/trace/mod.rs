@@ -62,7 +62,7 @@ struct Report<'a> {
     /// The server and release whose rules decided.
     server: String,
     #[serde(flatten)]
-    overview: &'a Overview,
+    overview: Overview,
     outputs: &'a [Trace],
 }
 
@@ -87,7 +87,7 @@ pub(crate) fn run(args: &Args) -> Result<Status> {
                             name,
                             line,
                             server: session.target().title(),
-                            overview: session.overview(),
+                            overview: session.routed_overview(),
                             outputs: &traces,
                         },
                     )?;

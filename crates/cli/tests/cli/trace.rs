@@ -168,3 +168,13 @@ fn control_characters_never_reach_the_terminal() {
         }
     }
 }
+
+#[test]
+fn a_schema_that_outlines_refuses_has_that_backend_and_an_error() {
+    let schema = json!({"type": "object", "properties": {"a": false}, "patternProperties": {"^x": {}}});
+    let case = json!({"request": {"structured_outputs": {"json": schema}}});
+    let outcome = Sandbox::with_case(&case).run(&["trace", "case.json", "--json"]);
+    let line = outcome.json_lines().remove(0);
+    assert_eq!((outcome.status, line["backend"].as_str()), (1, Some("outlines")));
+    assert!(line["error"]["message"].as_str().unwrap().contains("Outlines refuses"), "{line}");
+}

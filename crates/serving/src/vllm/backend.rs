@@ -22,6 +22,9 @@ impl Decider<'_> {
         attempt.check_depth()?;
         let is_lark = matches!(constraint, Constraint::Lark(_));
         let picked = attempt.pick(setting);
+        self.decision.refused_by_outlines = picked.is_err()
+            && setting == BackendSetting::Auto
+            && matches!(constraint, Constraint::Json { schema, .. } if has_patterns(schema));
         self.decision.reached_backend = true;
         let (backend, reason) = picked?;
         self.decision.backend = backend;
@@ -71,6 +74,10 @@ impl Decider<'_> {
     }
 }
 
+fn has_patterns(schema: &serde_json::Value) -> bool {
+    screen::subschemas(schema).any(|(_, part)| part.get("patternProperties").is_some())
+}
+
 /// One constraint, offered to the backends.
 struct Attempt<'a> {
     candidate: Candidate<'a>,
@@ -97,7 +104,6 @@ impl Attempt<'_> {
     /// vLLM makes one more attempt, never two.
     fn second_choice(&mut self, first: &Reason) -> Result<(Backend, Reason), Reason> {
         let continued = |cause, more: &str| Reason { cause, text: format!("{} {more}", first.text), ..first.clone() };
-        let has_patterns = |schema| screen::subschemas(schema).any(|(_, part)| part.get("patternProperties").is_some());
         let (backend, more, attempt) = match self.candidate.constraint {
             Constraint::StructuralTag(_) => {
                 let more = "vLLM's error does not name this cause; for tools it reads \
