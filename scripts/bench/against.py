@@ -6,7 +6,6 @@ import os
 import re
 import subprocess
 import tempfile
-from pathlib import Path
 
 import workload
 
@@ -37,9 +36,7 @@ def instructions(program: str, payload: bytes) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench-against", description=__doc__)
-    parser.add_argument("schemas", type=Path, help="a MaskBench data folder, or its records as .jsonl.gz")
-    parser.add_argument("tokenizer", type=Path, help="a folder with tokenizer.json and tokenizer_config.json")
-    parser.add_argument("--sample", type=int, default=500, help="how many schemas to draw (default: 500)")
+    workload.add_arguments(parser)
     parser.add_argument("--rounds", type=int, default=7, help="the least time of these many counts (default: 7)")
     parser.add_argument("--instructions", action="store_true", help="count instructions under Valgrind instead")
     parser.add_argument("--before", required=True, help=argparse.SUPPRESS)

@@ -40,9 +40,7 @@ def run_engine(command: list[str], work: Json, groups: set[str]) -> Json:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench-masks", description=__doc__)
-    parser.add_argument("schemas", type=Path, help="a MaskBench data folder, or its records as .jsonl.gz")
-    parser.add_argument("tokenizer", type=Path, help="a folder with tokenizer.json and tokenizer_config.json")
-    parser.add_argument("--sample", type=int, default=500, help="how many schemas to draw (default: 500)")
+    workload.add_arguments(parser)
     parser.add_argument("--seconds", type=int, default=60, help="a peer's limit for one case (default: 60)")
     parser.add_argument("--out", type=Path, default=Path("target/mask-bench"), help="where to write the results")
     parser.add_argument("--native", required=True, help=argparse.SUPPRESS)

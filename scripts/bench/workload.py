@@ -1,5 +1,6 @@
 """Builds the grammars and token sequences that every engine is timed on."""
 
+import argparse
 import gzip
 import json
 import random
@@ -18,6 +19,13 @@ class Draft(NamedTuple):
     name: str
     source: Json
     output: str
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Adds the arguments that `build` takes."""
+    parser.add_argument("schemas", type=Path, help="a MaskBench data folder, or its records as .jsonl.gz")
+    parser.add_argument("tokenizer", type=Path, help="a folder with tokenizer.json and tokenizer_config.json")
+    parser.add_argument("--sample", type=int, default=500, help="how many schemas to draw (default: 500)")
 
 
 def build(schemas: Path, tokenizer_dir: Path, sample: int) -> Json:

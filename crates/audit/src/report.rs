@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use maskscope_eval::Metric;
-use maskscope_serving::{ServerKind, Target};
+use maskscope_serving::Target;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -45,8 +45,8 @@ impl Change {
 
 fn describe(target: &Target) -> String {
     let parser = target.flags.tool_call_parser.as_ref().map(|parser| format!(", {parser}"));
-    let has_levels = target.server != ServerKind::Vllm || target.release.has_strict_level();
-    let level = target.flags.tool_strict_level.filter(|_| has_levels).map(|level| format!(", level {level}"));
+    let level =
+        target.flags.tool_strict_level.filter(|_| target.has_strict_level()).map(|level| format!(", level {level}"));
     target.title() + &parser.unwrap_or_default() + &level.unwrap_or_default()
 }
 

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use maskscope_analysis::Tokenizer;
 use maskscope_audit::{Audit, Report, Threshold};
-use maskscope_serving::{ServerKind, Target};
+use maskscope_serving::Target;
 use serde_json::json;
 
 use crate::input::ServerArgs;
@@ -93,9 +93,8 @@ fn audit(args: &Args) -> Result<Status> {
     let mut server = json!({});
     args.server.apply(&mut server);
     let target = Target::read(&server).context("the server settings are unusable")?;
-    let lacks_levels = target.server == ServerKind::Vllm && !target.release.has_strict_level();
     ensure!(
-        !lacks_levels || target.flags.tool_strict_level.is_none(),
+        target.has_strict_level() || target.flags.tool_strict_level.is_none(),
         "{} has no `--tool-strict-level`",
         target.title()
     );

@@ -121,6 +121,11 @@ pub(crate) fn xgrammar(release: Version) -> XGrammarVersion {
 }
 
 impl Target {
+    /// Whether `tool_strict_level` means anything here, as it does everywhere but in vLLM's earlier releases.
+    pub fn has_strict_level(&self) -> bool {
+        self.server != ServerKind::Vllm || self.release.has_strict_level()
+    }
+
     /// Whether [`Target::xgrammar`] is certain: the settings name it, or the release asks for exactly that one.
     pub fn knows_xgrammar(&self) -> bool {
         self.flags.xgrammar.is_some() || self.server != ServerKind::Vllm || self.release.has(Change::PinsXGrammar)
