@@ -6,10 +6,11 @@
 use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
-use tokenizers::{AddedToken, Model};
+use tokenizers::AddedToken;
 
 use crate::TokenId;
 use crate::config::{self, Config};
+use crate::model::Model;
 use crate::spelling::Spelling;
 
 /// A Transformers class that rebuilds the tokenizer with named tokens of its own.
@@ -83,12 +84,12 @@ pub(crate) struct AddedTokens {
 
 impl AddedTokens {
     /// Settles the tokens of a file that lists `in_file` beside `model`'s own.
-    pub(crate) fn settle(model: &impl Model, in_file: &[AddedToken], config: &Config, spelling: Spelling) -> Self {
+    pub(crate) fn settle(model: &Model, in_file: &[AddedToken], config: &Config, spelling: Spelling) -> Self {
         let class = class(config, spelling);
         let named = named_tokens(config, class);
         let is_named: HashSet<&str> = named.iter().map(|(_, token)| token.content.as_str()).collect();
         let roles = named.iter().map(|(role, token)| ((*role).to_owned(), token.content.clone())).collect();
-        let next_id = model.get_vocab_size() as u32;
+        let next_id = model.count() as u32;
         let mut added = Self { by_text: HashMap::new(), next_id, end: None, roles, listed: Vec::new() };
 
         if class.is_none() {
@@ -113,11 +114,11 @@ impl AddedTokens {
         added
     }
 
-    fn insert(&mut self, model: &impl Model, token: AddedToken) {
+    fn insert(&mut self, model: &Model, token: AddedToken) {
         if token.content.is_empty() {
             return;
         }
-        let known = self.id(&token.content).or_else(|| model.token_to_id(&token.content).map(TokenId));
+        let known = self.id(&token.content).or_else(|| model.id(&token.content));
         let id = known.unwrap_or_else(|| {
             self.next_id += 1;
             TokenId(self.next_id - 1)

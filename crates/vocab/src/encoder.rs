@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 
+use tokenizers::models::wordlevel::WordLevel;
 use tokenizers::pre_tokenizers::metaspace::PrependScheme;
 use tokenizers::{
-    AddedToken, AddedVocabulary, Model, ModelWrapper, NormalizerWrapper, OffsetReferential, OffsetType, PreTokenizer,
-    PreTokenizerWrapper,
+    AddedToken, AddedVocabulary, NormalizerWrapper, OffsetReferential, OffsetType, PreTokenizer, PreTokenizerWrapper,
 };
 use tokenizers::{normalizers, pre_tokenizers};
 
+use crate::model::Model;
 use crate::{EncodeError, TokenId};
 
 /// Where a text stands in the output.
@@ -56,7 +57,7 @@ pub(crate) struct Pipeline {
     added: AddedVocabulary,
     at_start: Splitter,
     in_middle: Splitter,
-    model: ModelWrapper,
+    model: Model,
 }
 
 struct Splitter {
@@ -66,13 +67,16 @@ struct Splitter {
 
 impl Pipeline {
     pub(crate) fn new(
-        model: ModelWrapper,
+        model: Model,
         normalizer: Option<NormalizerWrapper>,
         pre_tokenizer: Option<PreTokenizerWrapper>,
-        added_tokens: Vec<AddedToken>,
+        added_tokens: Vec<(TokenId, AddedToken)>,
     ) -> tokenizers::Result<Self> {
         let mut added = AddedVocabulary::new();
-        added.add_tokens(added_tokens, &model, normalizer.as_ref())?;
+        // The library takes each added token's id from a model, so it gets one that has only those.
+        let ids = added_tokens.iter().map(|(id, token)| (token.content.clone(), id.0)).collect();
+        let ids = WordLevel::builder().vocab(ids).build()?;
+        added.add_tokens(added_tokens.into_iter().map(|(_, token)| token), &ids, normalizer.as_ref())?;
         let in_middle = Splitter {
             normalizer: normalizer.clone().and_then(without_prepend),
             pre_tokenizer: pre_tokenizer.clone().map(without_prefix_space),
@@ -89,13 +93,14 @@ impl Pipeline {
         if let Some(pre_tokenizer) = &splitter.pre_tokenizer {
             pre_tokenizer.pre_tokenize(&mut words)?;
         }
-        words.tokenize(|word| self.model.tokenize(word.get()))?;
-        let words = words.get_splits(OffsetReferential::Normalized, OffsetType::None);
-        Ok(words
-            .into_iter()
-            .flat_map(|(_, _, tokens)| tokens.iter().flatten())
-            .map(|token| TokenId(token.id))
-            .collect())
+        let mut tokens = Vec::new();
+        for (word, _, added) in words.get_splits(OffsetReferential::Normalized, OffsetType::None) {
+            match added {
+                Some(added) => tokens.extend(added.iter().map(|token| TokenId(token.id))),
+                None => tokens.extend(self.model.encode(word)?),
+            }
+        }
+        Ok(tokens)
     }
 }
 

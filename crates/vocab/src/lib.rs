@@ -21,6 +21,7 @@
 //! ```
 
 mod added;
+mod bpe;
 mod chat;
 mod config;
 mod encoder;
@@ -28,6 +29,7 @@ mod error;
 mod files;
 pub mod hub;
 mod load;
+mod model;
 mod spelling;
 mod tiktoken;
 mod tokenizer_json;

@@ -2,12 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use tokenizers::{AddedToken, Model, ModelWrapper, NormalizerWrapper, PreTokenizerWrapper};
+use tokenizers::{AddedToken, NormalizerWrapper, PreTokenizerWrapper};
 
 use crate::added::AddedTokens;
 use crate::config::Config;
 use crate::encoder::{Encoder, Pipeline};
 use crate::files::{self, File};
+use crate::model::Model;
 use crate::spelling::Spelling;
 use crate::vocabulary::Pieces;
 use crate::{Chat, LoadError, TokenId, Vocabulary, tiktoken, tokenizer_json};
@@ -35,11 +36,9 @@ const USUAL_STOPS: &[&str] = &[
 
 /// What either kind of vocabulary file holds.
 pub(crate) struct Source {
-    /// The model's own tokens by id, as the file spells them. Empty where an id is unused.
-    pub(crate) entries: Vec<String>,
     pub(crate) spelling: Spelling,
     pub(crate) added: Vec<AddedToken>,
-    pub(crate) model: ModelWrapper,
+    pub(crate) model: Model,
     pub(crate) normalizer: Option<NormalizerWrapper>,
     pub(crate) pre_tokenizer: Option<PreTokenizerWrapper>,
 }
@@ -58,8 +57,9 @@ pub(crate) fn load(files: &[File<'_>]) -> Result<Vocabulary, LoadError> {
 
     let added = AddedTokens::settle(&source.model, &source.added, &config, source.spelling);
     let sorted = added.sorted();
-    let len = source.entries.len().max(sorted.last().map_or(0, |(id, _)| id.0 as usize + 1));
-    let pieces = pieces(&source, &sorted, file.check_size(len as u64)?);
+    let entries = source.model.entries();
+    let len = entries.len().max(sorted.last().map_or(0, |(id, _)| id.0 as usize + 1));
+    let pieces = pieces(entries, source.spelling, &sorted, file.check_size(len as u64)?);
     let model_size = config.model_size.unwrap_or(len);
 
     let mut caveats = Vec::new();
@@ -84,15 +84,19 @@ pub(crate) fn load(files: &[File<'_>]) -> Result<Vocabulary, LoadError> {
     Ok(Vocabulary { pieces, special, listed, added, eos, stops, model_size, caveats, encoder, chat })
 }
 
-fn pieces(source: &Source, added: &[(TokenId, &AddedToken)], len: usize) -> Pieces {
-    let mut entries: Vec<&str> = source.entries.iter().map(String::as_str).collect();
+fn pieces<'a>(
+    mut entries: Vec<&'a str>,
+    spelling: Spelling,
+    added: &[(TokenId, &'a AddedToken)],
+    len: usize,
+) -> Pieces {
     entries.resize(len, "");
     for (id, token) in added {
         entries[id.0 as usize] = &token.content;
     }
     let mut pieces = Pieces::default();
     for entry in entries {
-        pieces.push_with(|bytes| source.spelling.decode(entry, bytes));
+        pieces.push_with(|bytes| spelling.decode(entry, bytes));
     }
     pieces
 }
@@ -103,11 +107,11 @@ fn unique_below(tokens: impl Iterator<Item = TokenId>, size: usize) -> Vec<Token
 }
 
 /// The tokens that are cut out of a text whole: the file's, on its terms, and those that only a config adds.
-fn recognized_tokens(source: &Source, added: &[(TokenId, &AddedToken)]) -> Vec<AddedToken> {
+fn recognized_tokens(source: &Source, added: &[(TokenId, &AddedToken)]) -> Vec<(TokenId, AddedToken)> {
     let in_file: HashMap<&str, &AddedToken> = source.added.iter().map(|token| (&*token.content, token)).collect();
-    let recognized = added.iter().filter_map(|&(_, token)| {
-        let is_new = source.model.token_to_id(&token.content).is_none();
-        in_file.get(&*token.content).copied().or(is_new.then_some(token))
+    let recognized = added.iter().filter_map(|&(id, token)| {
+        let is_new = source.model.id(&token.content).is_none();
+        Some((id, in_file.get(&*token.content).copied().or(is_new.then_some(token))?.clone()))
     });
-    recognized.cloned().collect()
+    recognized.collect()
 }

@@ -1,7 +1,8 @@
 //! How a vocabulary spells bytes, and XGrammar's reading of each spelling.
 
 use serde_json::Value;
-use tokenizers::Model;
+
+use crate::model::Model;
 
 /// The way a vocabulary's entries stand for bytes. Added tokens are read the same way, which is XGrammar's choice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,18 +42,17 @@ fn byte_of(c: char) -> Option<u8> {
 
 impl Spelling {
     /// The entries decide where they plainly follow one spelling; otherwise the file's decoder does.
-    pub(crate) fn detect(model: &impl Model, entries: &[impl AsRef<str>], decoder: &Value) -> Self {
-        let has_half = |entry: &dyn Fn(usize) -> String| {
-            (0..256).filter(|&byte| model.token_to_id(&entry(byte)).is_some()).count() >= 128
-        };
+    pub(crate) fn detect(model: &Model, decoder: &Value) -> Self {
+        let has_half =
+            |entry: &dyn Fn(usize) -> String| (0..256).filter(|&byte| model.id(&entry(byte)).is_some()).count() >= 128;
         if has_half(&|byte| format!("<0x{byte:02X}>")) {
             return Self::ByteFallback;
         }
         let declared = Self::declared(decoder);
-        let is_foreign = |entry: &str| entry.chars().any(|c| byte_of(c).is_none());
+        let is_foreign = |entry: &&str| entry.chars().any(|c| byte_of(c).is_none());
         let looks_byte_level = || {
             has_half(&|byte| BYTE_CHARS[byte].into())
-                && entries.iter().filter(|entry| is_foreign(entry.as_ref())).count() * 100 <= entries.len()
+                && model.entries().into_iter().filter(is_foreign).count() * 100 <= model.count()
         };
         if declared == Self::ByteLevel || looks_byte_level() { Self::ByteLevel } else { declared }
     }
@@ -73,7 +73,10 @@ impl Spelling {
             Self::Raw => bytes.extend_from_slice(entry.as_bytes()),
             Self::ByteFallback => match escaped_byte(entry) {
                 Some(byte) => bytes.push(byte),
-                None => bytes.extend_from_slice(entry.replace('▁', " ").as_bytes()),
+                None => entry.chars().for_each(|c| match c {
+                    '▁' => bytes.push(b' '),
+                    _ => bytes.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes()),
+                }),
             },
             Self::ByteLevel => decode_byte_level(entry, bytes),
         }

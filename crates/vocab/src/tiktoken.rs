@@ -7,17 +7,18 @@
 use std::collections::HashMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use tokenizers::models::bpe::{BPE, Merges, Vocab};
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 use tokenizers::pre_tokenizers::sequence::Sequence;
 use tokenizers::pre_tokenizers::split::{Split, SplitPattern};
 use tokenizers::{AddedToken, PreTokenizerWrapper, SplitDelimiterBehavior};
 
-use crate::LoadError;
+use crate::bpe::{Bpe, Ids, Options};
 use crate::config::Config;
 use crate::files::File;
 use crate::load::Source;
+use crate::model::Model;
 use crate::spelling::{BYTE_CHARS, Spelling};
+use crate::{LoadError, TokenId};
 
 /// Finding a token's merges takes time quadratic in its length. Real ones have at most 256 bytes.
 const MAX_TOKEN_BYTES: usize = 1024;
@@ -58,18 +59,17 @@ pub(crate) fn read(file: File<'_>, text: &str, config: &Config) -> Result<Source
     let entries = entries(file, text)?;
     let family = Family::of(entries.len(), config);
     let added = family.added_tokens(file, entries.len(), config)?;
-    let vocab: Vocab = entries.iter().cloned().zip(0..).collect();
-    if vocab.len() < entries.len() || BYTE_CHARS.iter().any(|c| !vocab.contains_key(&c.to_string())) {
+    let ids: Ids = entries.iter().map(|entry| entry.as_str().into()).zip((0..).map(TokenId)).collect();
+    if ids.len() < entries.len() || BYTE_CHARS.iter().any(|c| !ids.contains_key(c.to_string().as_str())) {
         return Err(file.invalid("every byte must have a token, and no token may appear twice"));
     }
-    let merges = merges(&entries, &vocab);
-    let model = BPE::builder().vocab_and_merges(vocab, merges).ignore_merges(true).build();
+    let merges = merges(&entries, &ids);
+    let model = Bpe::new(ids, merges.into_iter(), Options { prefers_whole_words: true, ..Options::default() });
     Ok(Source {
-        model: model.map_err(|error| file.invalid(error))?.into(),
+        model: Model::Bpe(model.map_err(|error| file.invalid(error))?),
         pre_tokenizer: Some(family.pre_tokenizer().map_err(|error| file.invalid(error))?),
         normalizer: None,
         spelling: Spelling::ByteLevel,
-        entries,
         added,
     })
 }
@@ -97,12 +97,9 @@ fn entries(file: File<'_>, text: &str) -> Result<Vec<String>, LoadError> {
 }
 
 /// tiktoken joins whichever neighbours make the token of lowest rank, so every way to split a token is a merge.
-fn merges(entries: &[String], vocab: &Vocab) -> Merges {
+fn merges<'a>(entries: &'a [String], ids: &Ids) -> Vec<(&'a str, &'a str)> {
     let splits = entries.iter().flat_map(|entry| entry.char_indices().skip(1).map(|(at, _)| entry.split_at(at)));
-    splits
-        .filter(|&(left, right)| vocab.contains_key(left) && vocab.contains_key(right))
-        .map(|(left, right)| (left.to_owned(), right.to_owned()))
-        .collect()
+    splits.filter(|&(left, right)| ids.contains_key(left) && ids.contains_key(right)).collect()
 }
 
 impl Family {

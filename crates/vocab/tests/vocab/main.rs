@@ -1,5 +1,6 @@
 //! The vocabulary against recorded answers of Transformers and XGrammar, and against damaged files.
 
+mod bpe;
 mod builtin;
 mod errors;
 mod files;
