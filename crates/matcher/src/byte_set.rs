@@ -1,9 +1,20 @@
 use std::fmt;
-use std::ops::{BitAnd, BitOr, Not, RangeInclusive};
+use std::ops::{BitAnd, BitOr, Not, Range, RangeInclusive};
 
 /// A set of byte values.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct ByteSet([u64; 4]);
+
+/// For each bound, the bytes below it.
+static BELOW: [ByteSet; 257] = {
+    let (mut sets, mut byte) = ([ByteSet([0; 4]); 257], 0);
+    while byte < 256 {
+        sets[byte + 1] = sets[byte];
+        sets[byte + 1].0[byte / 64] |= 1 << (byte % 64);
+        byte += 1;
+    }
+    sets
+};
 
 impl ByteSet {
     #[inline]
@@ -23,33 +34,48 @@ impl ByteSet {
     pub fn iter(&self) -> impl Iterator<Item = u8> + use<> {
         let mut rest = *self;
         std::iter::from_fn(move || {
-            let index = rest.0.iter().position(|&word| word != 0)?;
-            let word = &mut rest.0[index];
-            let byte = index as u32 * 64 + word.trailing_zeros();
-            *word &= *word - 1;
-            Some(byte as u8)
+            let byte = rest.least()?;
+            rest = rest & !BELOW[usize::from(byte) + 1];
+            Some(byte)
         })
     }
 
     #[inline]
     pub(crate) fn single(byte: u8) -> Self {
-        let mut words = [0; 4];
-        words[usize::from(byte >> 6)] = 1 << (byte & 63);
-        Self(words)
+        Self::range(&(byte..=byte))
     }
 
+    #[inline]
     pub(crate) fn range(range: &RangeInclusive<u8>) -> Self {
-        Self::below(u32::from(*range.end()) + 1) & !Self::below(u32::from(*range.start()))
+        BELOW[usize::from(*range.end()) + 1] & !BELOW[usize::from(*range.start())]
+    }
+
+    /// The members, as ranges of neighbours.
+    pub(crate) fn runs(self) -> impl Iterator<Item = Range<usize>> {
+        let mut rest = self;
+        std::iter::from_fn(move || {
+            let start = usize::from(rest.least()?);
+            let end = (!(rest | BELOW[start])).least().map_or(256, usize::from);
+            rest = rest & !BELOW[end];
+            Some(start..end)
+        })
     }
 
     /// The least and greatest members.
     pub(crate) fn bounds(&self) -> Option<(u8, u8)> {
-        let index = self.0.iter().rposition(|&word| word != 0)?;
-        Some((self.iter().next()?, (index as u32 * 64 + self.0[index].ilog2()) as u8))
+        let [low, high] = self.halves();
+        Some((self.least()?, high.checked_ilog2().map_or_else(|| low.checked_ilog2(), |bit| Some(128 + bit))? as u8))
     }
 
-    fn below(end: u32) -> Self {
-        Self(std::array::from_fn(|index| !u64::MAX.unbounded_shl(end.saturating_sub(index as u32 * 64))))
+    #[inline]
+    fn least(&self) -> Option<u8> {
+        let [low, high] = self.halves();
+        u8::try_from(if low != 0 { low.trailing_zeros() } else { 128 + high.trailing_zeros() }).ok()
+    }
+
+    #[inline]
+    fn halves(&self) -> [u128; 2] {
+        [0, 2].map(|word| u128::from(self.0[word]) | u128::from(self.0[word + 1]) << 64)
     }
 }
 

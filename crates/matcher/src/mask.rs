@@ -85,11 +85,11 @@ pub(crate) fn clear(words: &mut [u32], token: TokenId) {
     }
 }
 
+/// As [`set`], with no branch on `condition`.
 #[inline]
-pub(crate) fn flip(words: &mut [u32], token: TokenId) {
-    let (index, bit) = place(token);
-    if let Some(word) = words.get_mut(index) {
-        *word ^= bit;
+pub(crate) fn set_if(words: &mut [u32], token: TokenId, condition: bool) {
+    if let Some(word) = words.get_mut(place(token).0) {
+        *word |= u32::from(condition) << (token.0 % 32);
     }
 }
 

@@ -56,6 +56,11 @@ impl Decoder {
         Self { states }
     }
 
+    /// Roughly the memory in use.
+    pub(crate) fn bytes_used(&self) -> usize {
+        self.states.iter().map(|state| size_of_val(state) + size_of_val(&state.more[..])).sum()
+    }
+
     #[inline]
     pub(crate) fn state(&self, at: u32) -> &DecoderState {
         &self.states[at as usize]

@@ -115,10 +115,10 @@ impl Automaton {
             grammar,
             stacks: Stacks::new(),
             space: Workspace::default(),
-            states: Vec::with_capacity(256),
-            state_ids: HashTable::with_capacity(200),
-            threads: Vec::with_capacity(512),
-            transitions: Vec::with_capacity(2048),
+            states: Vec::with_capacity(1024),
+            state_ids: HashTable::with_capacity(1700),
+            threads: Vec::with_capacity(4096),
+            transitions: Vec::with_capacity(16384),
             advanced: Vec::new(),
             decoders: Vec::new(),
             class_ids: FxHashMap::default(),
@@ -161,8 +161,11 @@ impl Automaton {
 
     /// As [`Automaton::try_run`], less the check of [the limits](Self::check_limits).
     pub fn run(&mut self, mut state: State, bytes: &[u8]) -> Result<State, Refusal> {
-        for (offset, &byte) in bytes.iter().enumerate() {
-            state = self.step(state, byte).ok_or(Refusal { offset, state })?;
+        let mut offset = 0;
+        while let rest @ &[byte, ..] = &bytes[offset..] {
+            let read = self.skip_literal(state, rest).or_else(|| Some((self.step(state, byte)?, 1)));
+            let (next, count) = read.ok_or(Refusal { offset, state })?;
+            (state, offset) = (next, offset + count);
         }
         Ok(state)
     }

@@ -7,6 +7,7 @@ use std::ops::RangeInclusive;
 
 use maskscope_grammar::{Expr, ExprId};
 
+use super::stack::Frame;
 use super::{Automaton, Decoder, StackId, State};
 
 /// A run that changes what may follow it more often than this gains nothing from being prepared.
@@ -19,9 +20,11 @@ pub(crate) struct ClassId(u32);
 /// What a thread can read before it leaves its class. Lengths count characters, and stop at 255.
 pub(crate) struct Run {
     pub(crate) length: u8,
-    /// For each range of lengths, the other threads that are alive after so many characters.
-    pub(crate) exits: Vec<(RangeInclusive<u8>, State)>,
+    pub(crate) exits: Vec<Exit>,
 }
+
+/// A range of lengths, and the other threads that are alive after so many characters.
+pub(crate) type Exit = (RangeInclusive<u8>, State);
 
 /// What follows one character of a run.
 #[derive(Clone, Copy)]
@@ -37,22 +40,39 @@ impl Automaton {
         self.link(thread, class).next.map(|_| class)
     }
 
-    /// The class of a thread of `state` that can read any number of its characters.
-    pub(crate) fn endless_class(&mut self, state: State) -> Option<ClassId> {
-        (0..self.threads(state).len()).find_map(|position| {
+    /// The run of a state that has nothing else to read but what may follow the run, none of which is of its class.
+    /// Its lengths start at 0 if the state can leave it at once.
+    pub(crate) fn lone_run(&mut self, state: State, longest: u8) -> Option<(ClassId, u8, Exit)> {
+        let (thread, class) = (0..self.threads(state).len()).find_map(|position| {
             let thread = self.threads(state)[position];
-            self.class_at_start(thread).filter(|&class| self.link(thread, class).next == Some(thread))
-        })
+            Some((thread, self.run_class(thread)?))
+        })?;
+        let Run { length, exits } = self.follow_run(thread, class, longest)?;
+        let [(lengths, exit)] = <[Exit; 1]>::try_from(exits).ok()?;
+        let others = self.threads(state).iter().filter(|&&other| other != thread);
+        let first = match self.threads(state).len() {
+            1 => *lengths.start(),
+            _ if *lengths.start() == 1 && others.eq(self.threads(exit)) => 0,
+            _ => return None,
+        };
+        let is_clear = (self.next_bytes(exit) & self.decoder(class).state(0).first).is_empty();
+        is_clear.then_some((class, length, (first..=*lengths.end(), exit)))
     }
 
     /// Follows a run for at most `longest` characters.
     pub(crate) fn follow_run(&mut self, mut thread: StackId, class: ClassId, longest: u8) -> Option<Run> {
-        let mut exits: Vec<(RangeInclusive<u8>, State)> = Vec::new();
+        if let Some(run) = self.counted_run(thread, class) {
+            return Some(run);
+        }
+        let mut exits: Vec<Exit> = Vec::new();
         for count in 1..=longest {
             let link = self.link(thread, class);
             let last = if link.next == Some(thread) { u8::MAX } else { count };
             match exits.last_mut() {
-                Some((lengths, exit)) if *exit == link.exit => *lengths = *lengths.start()..=last,
+                _ if link.exit == State::STUCK => {}
+                Some((lengths, exit)) if *exit == link.exit && *lengths.end() == count - 1 => {
+                    *lengths = *lengths.start()..=last
+                }
                 _ => exits.push((count..=last, link.exit)),
             }
             if exits.len() > MAX_EXITS {
@@ -64,6 +84,21 @@ impl Automaton {
             }
         }
         Some(Run { length: u8::MAX, exits })
+    }
+
+    /// Reads a repeat of the class off its counter, where following it would build a state for each count.
+    fn counted_run(&mut self, thread: StackId, class: ClassId) -> Option<Run> {
+        let character = self.frame(thread);
+        // The count includes the character that the thread is about to read.
+        let Frame { expr, at: count, parent } = self.stacks.top(character.parent)?;
+        let &Expr::Repeat { body, min, max } = self.grammar.expr(expr) else { return None };
+        let exit = (body == character.expr && max.unwrap_or(min) > 1).then(|| self.resume(parent))?;
+        if self.threads(exit).iter().any(|&next| self.class_at_start(next) == Some(class)) {
+            return None;
+        }
+        let until = |bound: u32| u8::try_from(bound.saturating_sub(count) + 1).unwrap_or(u8::MAX);
+        let length = max.map_or(u8::MAX, until);
+        Some(Run { length, exits: vec![(until(min)..=length, exit)] })
     }
 
     pub(crate) fn decoder(&self, class: ClassId) -> &Decoder {

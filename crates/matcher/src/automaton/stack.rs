@@ -3,8 +3,11 @@
 //! Equal stacks have equal ids, which is what lets a lazy DFA close its loops. Stacks that agree at the top share
 //! that part and fork beneath it, so an ambiguous grammar costs a polynomial, not an exponential, number of them.
 
+use std::hash::BuildHasher;
+
+use hashbrown::HashTable;
 use maskscope_grammar::ExprId;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::State;
 
@@ -38,6 +41,16 @@ pub(super) enum Stack {
     Callers(ForkId),
 }
 
+impl Stack {
+    #[inline]
+    fn top(self) -> Option<Frame> {
+        match self {
+            Self::Frame(frame) => Some(frame),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct ForkId(u32);
 
@@ -46,11 +59,14 @@ struct Entry {
     /// The state that matches this stack, once it is known.
     state: Option<State>,
     visit: u32,
+    /// The first frame that was pushed on it. Most stacks get no other, which spares a lookup.
+    first_above: Option<StackId>,
 }
 
 pub(super) struct Stacks {
     entries: Vec<Entry>,
-    frames: FxHashMap<Frame, StackId>,
+    /// The frames that are not the first on their parent.
+    frames: HashTable<StackId>,
     /// Each list that was ever united, with the result.
     unions: FxHashMap<Box<[StackId]>, StackId>,
     branches: Vec<Vec<StackId>>,
@@ -59,9 +75,9 @@ pub(super) struct Stacks {
 
 impl Stacks {
     pub(super) fn new() -> Self {
-        let mut entries = Vec::with_capacity(512);
-        entries.push(Entry { stack: Stack::Done, state: None, visit: 0 });
-        let frames = FxHashMap::with_capacity_and_hasher(400, Default::default());
+        let mut entries = Vec::with_capacity(2048);
+        add(&mut entries, Stack::Done);
+        let frames = HashTable::with_capacity(1700);
         Self { entries, frames, unions: FxHashMap::default(), branches: Vec::new(), listed: 0 }
     }
 
@@ -78,10 +94,7 @@ impl Stacks {
 
     #[inline]
     pub(super) fn top(&self, id: StackId) -> Option<Frame> {
-        match self.get(id) {
-            Stack::Frame(frame) => Some(frame),
-            _ => None,
-        }
+        self.get(id).top()
     }
 
     pub(super) fn branches(&self, fork: ForkId) -> &[StackId] {
@@ -101,7 +114,22 @@ impl Stacks {
     #[inline]
     pub(super) fn push(&mut self, expr: ExprId, at: u32, parent: StackId) -> StackId {
         let frame = Frame { expr, at, parent };
-        *self.frames.entry(frame).or_insert_with(|| add(&mut self.entries, Stack::Frame(frame)))
+        let fresh = StackId(self.entries.len() as u32);
+        let first = *self.entries[parent.0 as usize].first_above.get_or_insert(fresh);
+        if first == fresh {
+            add(&mut self.entries, Stack::Frame(frame))
+        } else if self.top(first) == Some(frame) {
+            first
+        } else {
+            self.push_another(frame)
+        }
+    }
+
+    fn push_another(&mut self, frame: Frame) -> StackId {
+        let top = |id: &StackId| self.entries[id.0 as usize].stack.top();
+        let rehash = |id: &StackId| top(id).map_or(0, |top| FxBuildHasher.hash_one(top));
+        let slot = self.frames.entry(FxBuildHasher.hash_one(frame), |id| top(id) == Some(frame), rehash);
+        *slot.or_insert_with(|| add(&mut self.entries, Stack::Frame(frame))).get()
     }
 
     pub(super) fn open_callers(&mut self, first: StackId) -> StackId {
@@ -190,6 +218,6 @@ impl Stacks {
 }
 
 fn add(entries: &mut Vec<Entry>, stack: Stack) -> StackId {
-    entries.push(Entry { stack, state: None, visit: 0 });
+    entries.push(Entry { stack, state: None, visit: 0, first_above: None });
     StackId(entries.len() as u32 - 1)
 }

@@ -1,7 +1,7 @@
 //! Builds a transition at its first use, and the state that it leads to.
 
 use std::hash::BuildHasher;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use maskscope_grammar::Expr;
 use rustc_hash::FxBuildHasher;
@@ -20,10 +20,36 @@ impl Automaton {
         let (stack, alike) = self.advance_threads(state, byte);
         let next = self.resume(stack);
         let (row, low) = (self.row(state), self.reads(state).low);
-        for byte in alike.iter() {
-            self.transitions[row + usize::from(byte - low)] = next;
+        for bytes in alike.runs() {
+            self.transitions[row + bytes.start - usize::from(low)..][..bytes.len()].fill(next);
         }
         next
+    }
+
+    /// If all that a state can read is the rest of one literal: those bytes, and what remains after them.
+    #[inline]
+    pub(crate) fn lone_literal(&self, state: State) -> Option<(&[u8], StackId)> {
+        let &[thread] = self.threads(state) else { return None };
+        let Frame { expr, at, parent } = self.frame(thread);
+        let Expr::Literal(bytes) = self.grammar.expr(expr) else { return None };
+        Some((&bytes[at as usize..], parent))
+    }
+
+    /// Reads as much of `bytes` as a state's lone literal has, if that is several, and builds no state in between.
+    /// Gives the state after them, and their count.
+    #[inline]
+    pub(super) fn skip_literal(&mut self, state: State, bytes: &[u8]) -> Option<(State, usize)> {
+        let (rest, after) = self.lone_literal(state)?;
+        let count = rest.iter().zip(bytes).take_while(|(ours, theirs)| ours == theirs).count();
+        let stack = match count {
+            0 | 1 => return None,
+            _ if count == rest.len() => after,
+            _ => {
+                let Frame { expr, at, parent } = self.frame(self.threads(state)[0]);
+                self.stacks.push(expr, at + count as u32, parent)
+            }
+        };
+        Some((self.resume(stack), count))
     }
 
     /// What remains once a state has read `byte`, and the bytes that every thread treats as it does this one.
@@ -61,22 +87,18 @@ impl Automaton {
             Expr::Machine(machine) => {
                 let edges = &machine.states[at as usize].bytes;
                 let target = edges.iter().find(|edge| edge.0.contains(&byte))?.1;
-                let parallel = edges.iter().filter(|edge| edge.1 == target);
-                Some((parallel.fold(ByteSet::default(), |set, edge| set | ByteSet::range(&edge.0)), Some(target)))
+                Some((bytes_of(edges.iter().filter(|edge| edge.1 == target)), Some(target)))
             }
             _ => None,
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn first_bytes(&self, Frame { expr, at, .. }: Frame) -> ByteSet {
         match self.grammar.expr(expr) {
             Expr::Literal(bytes) => ByteSet::single(bytes[at as usize]),
             Expr::Class(_) => self.decoder_of(expr).state(at).first,
-            Expr::Machine(machine) => {
-                let edges = machine.states[at as usize].bytes.iter();
-                edges.fold(ByteSet::default(), |set, edge| set | ByteSet::range(&edge.0))
-            }
+            Expr::Machine(machine) => bytes_of(machine.states[at as usize].bytes.iter()),
             _ => ByteSet::default(),
         }
     }
@@ -94,7 +116,7 @@ impl Automaton {
         self.states[state.index()].row as usize
     }
 
-    pub(super) fn resume(&mut self, stack: StackId) -> State {
+    pub(crate) fn resume(&mut self, stack: StackId) -> State {
         if let Some(known) = *self.stacks.state(stack) {
             return known;
         }
@@ -145,4 +167,9 @@ impl Automaton {
         });
         state
     }
+}
+
+#[inline(never)]
+fn bytes_of<'a>(edges: impl Iterator<Item = &'a (RangeInclusive<u8>, u32)>) -> ByteSet {
+    edges.fold(ByteSet::default(), |set, edge| set | ByteSet::range(&edge.0))
 }

@@ -3,112 +3,90 @@
 //! A token either stays inside the run, which a prepared mask answers, or leaves it at some byte. The tails of those
 //! that leave are merged into one small trie for each such byte: `foo",` and `bar",` are both tried as `",`.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use maskscope_vocab::TokenId;
+use rustc_hash::FxHashMap;
 
-use super::TokenIndex;
-use super::trie::Trie;
+use super::split::Split;
+use super::sweep::Swept;
+use super::trie::{Entry, Trie, TrieId};
+use super::{TokenIndex, characters};
 use crate::automaton::Decoder;
-use crate::mask::{self, Bits};
+use crate::mask::Bits;
 
 pub(crate) struct RunTable {
-    /// For each node of the vocabulary's trie whose path is whole characters of the class, how many. Otherwise 0.
-    lengths: Vec<u8>,
-    /// The tokens that stay inside, by the number of characters that they touch.
-    by_length: Vec<Vec<TokenId>>,
+    decoder: Decoder,
+    endless: Swept,
+    /// The tokens that stay inside, by the most characters that they may touch.
     inside: Vec<OnceLock<Bits>>,
     exits: Vec<Exit>,
-    outside: OnceLock<Option<Trie<TokenId>>>,
+    splits: Mutex<FxHashMap<(TrieId, usize), Arc<Split>>>,
 }
 
 #[derive(Default)]
 struct Exit {
     count: OnceLock<usize>,
-    tails: OnceLock<Trie<(TokenId, u8)>>,
+    tails: OnceLock<Box<Trie>>,
 }
 
 impl RunTable {
-    pub(super) fn new(index: &TokenIndex, decoder: &Decoder) -> Self {
-        let mut table = Self {
-            lengths: vec![0; index.trie.node_count()],
-            by_length: vec![Vec::new(); 2],
-            inside: Vec::new(),
-            exits: std::iter::repeat_with(Exit::default).take(256).collect(),
-            outside: OnceLock::new(),
-        };
-        table.measure(&index.trie, decoder, Trie::<TokenId>::ROOT, 0, 0);
-        table.inside.resize_with(table.by_length.len(), OnceLock::new);
-        let listed: usize = table.by_length.iter().map(|tokens| size_of_val(&tokens[..])).sum();
-        index.charge(table.lengths.len() + listed + size_of_val(&table.exits[..]));
-        table
+    /// `None` for a class that is too intricate.
+    pub(super) fn new(index: &TokenIndex, decoder: &Decoder) -> Option<Self> {
+        let endless = index.sweep(0, |at, byte| decoder.read(at, byte).map(|(_, next)| next))?;
+        let is_outgrown = |short: &Bits| endless.read.iter().zip(&**short).any(|(read, short)| read & !short != 0);
+        let longest = index.at_most.partition_point(is_outgrown).max(1);
+        let exits: Vec<_> = std::iter::repeat_with(Exit::default).take(256).collect();
+        index.charge(index.trie.node_count() + size_of_val(&endless.read[..]) + size_of_val(&exits[..]));
+        let inside = vec![OnceLock::new(); longest + 1];
+        Some(Self { decoder: decoder.clone(), endless, inside, exits, splits: Mutex::default() })
     }
 
-    /// Visits the children of `node`, whose path is `whole` characters and has left the decoder in state `at`.
-    fn measure(&mut self, trie: &Trie<TokenId>, decoder: &Decoder, node: usize, whole: u8, at: u32) {
-        for child in trie.children(node) {
-            let Some((_, next)) = decoder.read(at, trie.label(child)) else { continue };
-            let touched = usize::from(whole) + 1;
-            if touched == self.by_length.len() {
-                self.by_length.push(Vec::new());
-            }
-            self.by_length[touched].extend(trie.values_at(child).iter().copied());
-            if next == 0 {
-                self.lengths[child] = whole + 1;
-            }
-            if !trie.children(child).is_empty() {
-                self.measure(trie, decoder, child, whole + u8::from(next == 0), next);
-            }
-        }
-    }
-
-    /// The most characters of the class that any token starts with, and at least 1.
-    pub(crate) fn longest(&self) -> u8 {
-        (self.by_length.len() - 1) as u8
+    /// The most characters of the class that a token stays inside for, and at least 1.
+    fn longest(&self) -> usize {
+        self.inside.len() - 1
     }
 
     /// The tokens that stay inside a run of `length` characters.
     pub(crate) fn inside(&self, index: &TokenIndex, length: u8) -> &Bits {
-        let length = usize::from(length.min(self.longest()));
+        let length = usize::from(length);
+        if length >= self.longest() {
+            return &self.endless.read;
+        }
         self.inside[length].get_or_init(|| {
-            let built = (0..self.inside.len()).filter_map(|other| Some((other, self.inside[other].get()?)));
-            let nearest = built.min_by_key(|(other, _)| other.abs_diff(length));
-            let (from, mut words) = nearest.map_or((0, vec![0; index.all.len()]), |(at, bits)| (at, bits.to_vec()));
-            for &token in self.by_length[from.min(length) + 1..=from.max(length)].iter().flatten() {
-                mask::flip(&mut words, token);
-            }
-            index.charge(size_of_val(&words[..]));
-            words.into()
+            index.charge(size_of_val(&index.all[..]));
+            self.endless.read.iter().zip(&*index.at_most[length]).map(|(read, short)| read & short).collect()
         })
-    }
-
-    /// The tokens that leave an endless run, if they are few.
-    pub(crate) fn outside(&self, index: &TokenIndex) -> Option<&Trie<TokenId>> {
-        self.outside.get_or_init(|| index.few_others(self.inside(index, u8::MAX))).as_ref()
     }
 
     /// How many tails [`Self::exits`] would hold.
     pub(crate) fn exit_count(&self, index: &TokenIndex, byte: u8) -> usize {
-        let count = || self.exit_edges(index, byte).map(|(_, child)| index.trie.values_from(child).len()).sum();
+        let count = || self.exit_nodes(index, byte).map(|node| index.trie.passing(node).len()).sum();
         *self.exits[usize::from(byte)].count.get_or_init(count)
     }
 
-    /// The tails that start with `byte` after one or more characters of the class, each with its token and the
-    /// number of those characters.
-    pub(crate) fn exits(&self, index: &TokenIndex, byte: u8) -> &Trie<(TokenId, u8)> {
+    /// The tails that start with `byte` after one or more characters of the class.
+    pub(crate) fn exits(&self, index: &TokenIndex, byte: u8) -> &Trie {
         self.exits[usize::from(byte)].tails.get_or_init(|| {
-            let tails = Trie::new(self.exit_edges(index, byte).flat_map(|(parent, child)| {
-                let (offset, length) = (index.trie.depth(parent), self.lengths[parent]);
-                let tokens = index.trie.values_from(child).iter();
-                tokens.map(move |&token| (&index.vocabulary.bytes(token)[offset..], (token, length)))
+            let tails = Trie::new(self.exit_nodes(index, byte).flat_map(|node| {
+                index.trie.entries(index.trie.passing(node)).iter().map(move |&Entry { token, .. }| {
+                    let (run, tail) = index.vocabulary.bytes(token).split_at(index.trie.depth(node) - 1);
+                    (tail, Entry { token, lead: characters(run) as u8 })
+                })
             }));
             index.charge(tails.bytes_used());
-            tails
+            Box::new(tails)
         })
     }
 
-    fn exit_edges<'a>(&'a self, index: &'a TokenIndex, byte: u8) -> impl Iterator<Item = (usize, usize)> + 'a {
+    /// How the keys beneath a node meet a run that starts there.
+    pub(crate) fn split(&self, index: &TokenIndex, trie: &Trie, node: usize) -> Arc<Split> {
+        let mut splits = self.splits.lock().unwrap_or_else(PoisonError::into_inner);
+        let build = || Arc::new(Split::new(index, &self.decoder, trie, node));
+        splits.entry((trie.id(), node)).or_insert_with(build).clone()
+    }
+
+    fn exit_nodes<'a>(&'a self, index: &'a TokenIndex, byte: u8) -> impl Iterator<Item = usize> + 'a {
         let edges = index.inner_edges[usize::from(byte)].iter();
-        edges.map(|&(parent, child)| (parent as usize, child as usize)).filter(|&(parent, _)| self.lengths[parent] > 0)
+        edges.filter(|edge| self.endless.returns_at(edge.0 as usize)).map(|edge| edge.1 as usize)
     }
 }

@@ -7,7 +7,6 @@ use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 
 use maskscope_grammar::Machine;
-use maskscope_vocab::TokenId;
 
 use super::TokenIndex;
 use super::trie::Trie;
@@ -33,7 +32,7 @@ pub(crate) struct ScanTable {
 pub(crate) struct Scan {
     /// The tokens that the machine reads whole.
     pub(crate) inside: Bits,
-    pub(crate) others: Trie<TokenId>,
+    pub(crate) others: Trie,
 }
 
 impl ScanTable {
@@ -56,7 +55,7 @@ impl ScanTable {
         let build = || {
             let mut inside = index.all.to_vec();
             index.oversized.iter().for_each(|&token| mask::clear(&mut inside, token));
-            self.clear_others(&index.trie, Trie::<TokenId>::ROOT, state, &mut inside);
+            self.clear_others(&index.trie, Trie::ROOT, state, &mut inside);
             let others = index.few_others(&inside)?;
             index.charge(size_of_val(&inside[..]));
             Some(Scan { inside: inside.into(), others })
@@ -64,11 +63,11 @@ impl ScanTable {
         self.scans[state as usize].get_or_init(build).as_ref()
     }
 
-    fn clear_others(&self, trie: &Trie<TokenId>, node: usize, state: u32, inside: &mut [u32]) {
+    fn clear_others(&self, trie: &Trie, node: usize, state: u32, inside: &mut [u32]) {
         let row = &self.next[state as usize];
         for child in trie.children(node) {
             match row[usize::from(trie.label(child))] {
-                NO_EDGE => trie.values_from(child).iter().for_each(|&token| mask::clear(inside, token)),
+                NO_EDGE => trie.entries(trie.passing(child)).iter().for_each(|entry| mask::clear(inside, entry.token)),
                 _ if trie.children(child).is_empty() => {}
                 next => self.clear_others(trie, child, next, inside),
             }

@@ -1,10 +1,10 @@
 //! Remembers which tokens' bytes each state reads.
 //!
-//! A mask is kept sparse, as a few of the index's prepared sets plus single tokens, which is far smaller than its bits.
+//! A mask is kept as a recipe, a few of the index's prepared sets plus single tokens, which is far smaller than its bits.
 
+mod difference;
 mod search;
-
-use std::ops::Range;
+mod walk;
 
 use maskscope_vocab::TokenId;
 use rustc_hash::FxHashMap;
@@ -18,83 +18,67 @@ const CACHE_BYTES: usize = 32 << 20;
 
 #[derive(Default)]
 pub(crate) struct MaskCache {
-    by_state: FxHashMap<State, SparseMask>,
-    pool: Pool,
+    by_state: FxHashMap<State, Recipe>,
+    /// Memory in the recipes, and in tables that only this cache may still hold.
+    bytes: usize,
     workspace: Workspace,
 }
 
-/// The union of a range of the pool's sets and a range of its tokens.
-#[derive(Clone)]
-struct SparseMask {
-    sets: Range<u32>,
-    tokens: Range<u32>,
-}
-
-/// The parts of every mask, one mask after another.
-#[derive(Default)]
-struct Pool {
+/// The union of some sets and some tokens.
+#[derive(Clone, Default)]
+struct Recipe {
     sets: Vec<Bits>,
     tokens: Vec<TokenId>,
-    /// Memory in sets that were made for one mask, or that tables held by this cache may have taken.
-    set_bytes: usize,
 }
 
 impl MaskCache {
     /// Overwrites `words` with the tokens whose bytes `state` reads.
     pub(crate) fn fill(&mut self, index: &TokenIndex, automaton: &mut Automaton, state: State, words: &mut [u32]) {
-        let mask = self.by_state.get(&state).cloned().unwrap_or_else(|| self.add(index, automaton, state));
-        self.pool.write(&mask, words);
-    }
-
-    #[inline(never)]
-    fn add(&mut self, index: &TokenIndex, automaton: &mut Automaton, state: State) -> SparseMask {
-        if self.pool.set_bytes + self.pool.tokens.len() * 4 + self.by_state.len() * 64 > CACHE_BYTES {
+        if let Some(recipe) = self.by_state.get(&state) {
+            return recipe.write(words);
+        }
+        if self.bytes > CACHE_BYTES {
             *self = Self::default();
         }
-        let start = self.pool.end();
-        Search { index, automaton, pool: &mut self.pool, workspace: &mut self.workspace }.add_state(state);
-        // A long list is larger and slower than one more set.
-        if self.pool.since(start).tokens.len() > index.all.len() {
-            self.pool.make_dense(start, index.all.len());
+        self.recipe(index, automaton, state, true).write(words);
+    }
+
+    /// With `may_borrow`, the mask may be found from that of another state, which then may not.
+    #[inline(never)]
+    fn recipe(&mut self, index: &TokenIndex, automaton: &mut Automaton, state: State, may_borrow: bool) -> &Recipe {
+        if !self.by_state.contains_key(&state) {
+            let found = std::mem::take(&mut self.workspace.spare);
+            let mut search = Search { index, automaton, cache: self, found };
+            search.add_state(state, may_borrow);
+            // A long list is larger and slower than one more set.
+            if search.found.tokens.len() > index.all.len() {
+                let words = std::mem::take(&mut search.found).words(index);
+                search.add_own_set(words.into());
+            }
+            let mut found = search.found;
+            self.bytes += 128 + size_of_val(&found.tokens[..]);
+            self.by_state.insert(state, found.clone());
+            found.sets.clear();
+            found.tokens.clear();
+            self.workspace.spare = found;
         }
-        let mask = self.pool.since(start);
-        self.by_state.insert(state, mask.clone());
-        mask
+        &self.by_state[&state]
     }
 }
 
-impl Pool {
-    fn end(&self) -> (usize, usize) {
-        (self.sets.len(), self.tokens.len())
+impl Recipe {
+    fn words(&self, index: &TokenIndex) -> Vec<u32> {
+        let mut words = vec![0; index.all.len()];
+        self.write(&mut words);
+        words
     }
 
-    /// The mask of all that was added since `start`.
-    fn since(&self, (sets, tokens): (usize, usize)) -> SparseMask {
-        SparseMask { sets: sets as u32..self.sets.len() as u32, tokens: tokens as u32..self.tokens.len() as u32 }
-    }
-
-    /// Replaces all that was added since `start` with one set of `width` words.
-    fn make_dense(&mut self, start: (usize, usize), width: usize) {
-        let mut words = vec![0; width];
-        self.write(&self.since(start), &mut words);
-        self.sets.truncate(start.0);
-        self.tokens.truncate(start.1);
-        self.add_own_set(words.into());
-    }
-
-    fn add_own_set(&mut self, set: Bits) {
-        self.set_bytes += size_of_val(&set[..]);
-        self.sets.push(set);
-    }
-
-    fn write(&self, mask: &SparseMask, words: &mut [u32]) {
-        let mut sets = self.sets[mask.sets.start as usize..mask.sets.end as usize].iter();
+    fn write(&self, words: &mut [u32]) {
+        let mut sets = self.sets.iter();
         let first = sets.next().map_or(&[][..], |set| &set[..set.len().min(words.len())]);
         words[..first.len()].copy_from_slice(first);
         words[first.len()..].fill(0);
         sets.for_each(|set| mask::unite(words, set));
-        for &token in &self.tokens[mask.tokens.start as usize..mask.tokens.end as usize] {
-            mask::set(words, token);
-        }
+        self.tokens.iter().for_each(|&token| mask::set(words, token));
     }
 }

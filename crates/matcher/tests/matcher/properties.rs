@@ -116,12 +116,16 @@ fn free_text_and_triggers_agree_with_the_reference() {
 }
 
 /// The prepared tables only matter on a real vocabulary, where `walk` tries every token against each mask.
-#[test]
-fn masks_over_a_real_vocabulary_hold_exactly_the_tokens_that_advance() {
+fn real_index() -> Arc<TokenIndex> {
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../../public/tokenizers/smollm2");
     let files = ["tokenizer.json", "tokenizer_config.json"]
         .map(|name| (name, std::fs::read(format!("{folder}/{name}")).expect("scripts/test downloads this")));
-    let index = Arc::new(TokenIndex::new(Arc::new(Vocabulary::from_files(&files).unwrap())));
+    Arc::new(TokenIndex::new(Arc::new(Vocabulary::from_files(&files).unwrap())))
+}
+
+#[test]
+fn masks_over_a_real_vocabulary_hold_exactly_the_tokens_that_advance() {
+    let index = real_index();
     let schemas = [
         json!({"type": "string"}),
         json!({"type": "string", "minLength": 9, "maxLength": 21}),
@@ -129,6 +133,10 @@ fn masks_over_a_real_vocabulary_hold_exactly_the_tokens_that_advance() {
         json!({"type": "string", "pattern": "^[a-z][a-z0-9]*(\\.[a-z]{2,6})+$"}),
         json!({"type": "string", "format": "email"}),
         json!({"type": "object", "properties": {"a": {"type": "number"}}, "additionalProperties": true}),
+        json!({"type": "object", "properties": {"the": {}, "then": {}, "qz": {}, "é": {}}, "additionalProperties": {}}),
+        json!({"type": "array", "items": {"type": "string", "maxLength": 2}}),
+        json!({"type": "array", "items": {"type": "string", "minLength": 1, "maxLength": 300}}),
+        json!({"type": "string", "format": "uri"}),
     ];
     for (seed, schema) in (0..).zip(schemas) {
         let mut matcher = matcher_for(Grammar::from_json_schema(&schema, Whitespace::Any).unwrap(), &index);
@@ -136,4 +144,31 @@ fn masks_over_a_real_vocabulary_hold_exactly_the_tokens_that_advance() {
             walk(&mut matcher, &mut Rng::with_seed(seed * 10 + round), 8, |_, _, _, _| ());
         }
     }
+}
+
+#[test]
+fn masks_of_random_runs_hold_exactly_the_tokens_that_advance() {
+    let index = real_index();
+    let atoms =
+        ["[a-z]", r"\w", r"\S", r"\s", ".", "[^e]", "[^ \"]", "[a-fé]", r"[\w .-]", "t", "\"", r"\.", " ", "(th|in)"];
+    let counts = ["", "", "*", "*", "+", "+", "?", "{3}", "{0,2}", "{2,6}", "{4,}", "{1,255}", "{260,300}"];
+    for seed in 0..120 {
+        let rng = &mut Rng::with_seed(seed);
+        let mut run = |_| [*rng.choice(&atoms).unwrap(), rng.choice(counts).unwrap()].concat();
+        let [a, b, c] = [0; 3].map(&mut run);
+        let pattern = match seed % 4 {
+            0 => format!("({a}{b}){{0,3}}{c}"),
+            1 => format!("({a}|{b}){c}"),
+            2 => format!(" ?\"{a}\"{b}"),
+            _ => format!("{a}{b}{c}"),
+        };
+        walk(&mut matcher_for(Grammar::from_regex(&pattern).unwrap(), &index), rng, 2, |_, _, _, _| ());
+    }
+}
+
+#[test]
+fn a_mask_that_is_taken_from_a_later_one_leaves_out_overlong_tokens_that_only_that_reads() {
+    let index = index_of(["q", "z", &"1".repeat(300), &"a".repeat(300)]);
+    let mut matcher = matcher_for(Grammar::from_regex("[a-z][a-z1]*").unwrap(), &index);
+    assert!(matcher.mask(matcher.start()).iter().eq([0, 1, 3].map(TokenId)));
 }
