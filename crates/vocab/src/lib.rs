@@ -28,6 +28,7 @@ mod encoder;
 mod error;
 mod files;
 pub mod hub;
+mod lexicon;
 mod load;
 mod model;
 mod spelling;

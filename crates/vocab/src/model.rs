@@ -14,7 +14,7 @@ pub(crate) enum Model {
 impl Model {
     pub(crate) fn id(&self, entry: &str) -> Option<TokenId> {
         match self {
-            Self::Bpe(model) => model.ids.get(entry).copied(),
+            Self::Bpe(model) => model.lexicon.find(entry).map(|place| model.lexicon.listing.id(place)),
             Self::Unigram(model) => model.token_to_id(entry).map(TokenId),
         }
     }
@@ -22,7 +22,7 @@ impl Model {
     /// How many entries there are, which is fewer than their ids if some are unused.
     pub(crate) fn count(&self) -> usize {
         match self {
-            Self::Bpe(model) => model.ids.len(),
+            Self::Bpe(model) => model.lexicon.count(),
             Self::Unigram(model) => model.get_vocab_size(),
         }
     }
@@ -31,8 +31,9 @@ impl Model {
     pub(crate) fn entries(&self) -> Vec<&str> {
         match self {
             Self::Bpe(model) => {
-                let mut entries = vec![""; model.ids.values().max().map_or(0, |highest| highest.0 as usize + 1)];
-                model.ids.iter().for_each(|(entry, id)| entries[id.0 as usize] = entry);
+                let listing = &model.lexicon.listing;
+                let mut entries = vec![""; listing.highest_id().map_or(0, |highest| highest.0 as usize + 1)];
+                (0..listing.len()).for_each(|place| entries[listing.id(place).0 as usize] = listing.text(place));
                 entries
             }
             Self::Unigram(model) => model.iter().map(|(entry, _)| entry.as_str()).collect(),

@@ -12,9 +12,10 @@ use tokenizers::pre_tokenizers::sequence::Sequence;
 use tokenizers::pre_tokenizers::split::{Split, SplitPattern};
 use tokenizers::{AddedToken, PreTokenizerWrapper, SplitDelimiterBehavior};
 
-use crate::bpe::{Bpe, Ids, Options};
+use crate::bpe::{Bpe, Options};
 use crate::config::Config;
 use crate::files::File;
+use crate::lexicon::{Lexicon, Listing};
 use crate::load::Source;
 use crate::model::Model;
 use crate::spelling::{BYTE_CHARS, Spelling};
@@ -59,12 +60,14 @@ pub(crate) fn read(file: File<'_>, text: &str, config: &Config) -> Result<Source
     let entries = entries(file, text)?;
     let family = Family::of(entries.len(), config);
     let added = family.added_tokens(file, entries.len(), config)?;
-    let ids: Ids = entries.iter().map(|entry| entry.as_str().into()).zip((0..).map(TokenId)).collect();
-    if ids.len() < entries.len() || BYTE_CHARS.iter().any(|c| !ids.contains_key(c.to_string().as_str())) {
+    let mut listing = Listing::default();
+    entries.iter().zip(0..).for_each(|(entry, id)| listing.push(entry, TokenId(id)));
+    let lexicon = Lexicon::new(listing);
+    if lexicon.count() < entries.len() || BYTE_CHARS.iter().any(|c| lexicon.find(&c.to_string()).is_none()) {
         return Err(file.invalid("every byte must have a token, and no token may appear twice"));
     }
-    let merges = merges(&entries, &ids);
-    let model = Bpe::new(ids, merges.into_iter(), Options { prefers_whole_words: true, ..Options::default() });
+    let merges = merges(&entries, &lexicon);
+    let model = Bpe::new(lexicon, merges.into_iter(), Options { prefers_whole_words: true, ..Options::default() });
     Ok(Source {
         model: Model::Bpe(model.map_err(|error| file.invalid(error))?),
         pre_tokenizer: Some(family.pre_tokenizer().map_err(|error| file.invalid(error))?),
@@ -97,9 +100,9 @@ fn entries(file: File<'_>, text: &str) -> Result<Vec<String>, LoadError> {
 }
 
 /// tiktoken joins whichever neighbours make the token of lowest rank, so every way to split a token is a merge.
-fn merges<'a>(entries: &'a [String], ids: &Ids) -> Vec<(&'a str, &'a str)> {
+fn merges<'a>(entries: &'a [String], lexicon: &Lexicon) -> Vec<(&'a str, &'a str)> {
     let splits = entries.iter().flat_map(|entry| entry.char_indices().skip(1).map(|(at, _)| entry.split_at(at)));
-    splits.filter(|&(left, right)| ids.contains_key(left) && ids.contains_key(right)).collect()
+    splits.filter(|&(left, right)| lexicon.find(left).and(lexicon.find(right)).is_some()).collect()
 }
 
 impl Family {

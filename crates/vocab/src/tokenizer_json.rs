@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use serde::Deserialize;
-use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::value::SeqAccessDeserializer;
 use serde::de::{self, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -16,9 +16,10 @@ use tokenizers::normalizers::Precompiled;
 use tokenizers::{NormalizerWrapper, PreTokenizerWrapper};
 
 use crate::LoadError;
-use crate::bpe::{Bpe, Ids, Options};
+use crate::bpe::{Bpe, Options};
 use crate::config;
 use crate::files::File;
+use crate::lexicon::{Lexicon, Listing};
 use crate::load::Source;
 use crate::model::Model;
 use crate::spelling::Spelling;
@@ -88,7 +89,7 @@ fn other_json(file: File<'_>, text: &str) -> Option<LoadError> {
 fn model(file: File<'_>, json: ModelJson<'_>) -> Result<Model, LoadError> {
     let byte_fallback = json.byte_fallback.unwrap_or(false);
     match (json.kind.as_deref(), json.vocab, json.merges) {
-        (Some("BPE") | None, Entries::Numbered(ids), Some(merges)) => {
+        (Some("BPE") | None, Entries::Numbered(listing), Some(merges)) => {
             let options = Options {
                 unknown: json.unk_token,
                 fuses_unknown: json.fuse_unk.unwrap_or(false),
@@ -97,18 +98,18 @@ fn model(file: File<'_>, json: ModelJson<'_>) -> Result<Model, LoadError> {
                 prefix: json.continuing_subword_prefix.unwrap_or_default(),
                 suffix: json.end_of_word_suffix.unwrap_or_default(),
             };
-            bpe(file, ids, &merges, options)
+            bpe(file, listing, &merges, options)
         }
         (Some("Unigram") | None, Entries::Scored(scored), _) => unigram(file, scored, json.unk_id, byte_fallback),
         _ => Err(file.wrong("neither a BPE nor a Unigram tokenizer: use a generative model's tokenizer.json")),
     }
 }
 
-fn bpe(file: File<'_>, ids: Ids, merges: &[Merge<'_>], options: Options) -> Result<Model, LoadError> {
-    let highest = ids.values().max().ok_or_else(|| file.invalid("its vocabulary is empty"))?;
+fn bpe(file: File<'_>, listing: Listing, merges: &[Merge<'_>], options: Options) -> Result<Model, LoadError> {
+    let highest = listing.highest_id().ok_or_else(|| file.invalid("its vocabulary is empty"))?;
     file.check_size(u64::from(highest.0) + 1)?;
     let merges = merges.iter().map(|Merge(left, right)| (&**left, &**right));
-    Bpe::new(ids, merges, options).map(Model::Bpe).map_err(|error| file.invalid(error))
+    Bpe::new(Lexicon::new(listing), merges, options).map(Model::Bpe).map_err(|error| file.invalid(error))
 }
 
 fn unigram(
@@ -139,9 +140,13 @@ fn normalizer(json: &Value) -> serde_json::Result<Option<NormalizerWrapper>> {
     serde_json::from_str(&json.to_string())
 }
 
+/// A string, which is copied only if it has an escape.
+#[derive(Deserialize)]
+struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
 /// A model's `vocab`.
 enum Entries {
-    Numbered(Ids),
+    Numbered(Listing),
     Scored(Vec<(String, f64)>),
 }
 
@@ -160,8 +165,12 @@ impl<'de> Visitor<'de> for EntriesVisitor {
         formatter.write_str("tokens with ids or with scores")
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Entries, A::Error> {
-        Deserialize::deserialize(MapAccessDeserializer::new(map)).map(Entries::Numbered)
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Entries, A::Error> {
+        let mut listing = Listing::default();
+        while let Some((Text(entry), id)) = map.next_entry()? {
+            listing.push(&entry, id);
+        }
+        Ok(Entries::Numbered(listing))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Entries, A::Error> {
@@ -198,10 +207,7 @@ impl<'de> Visitor<'de> for MergeVisitor {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut pair: A) -> Result<Merge<'de>, A::Error> {
-        #[derive(Deserialize)]
-        struct Half<'a>(#[serde(borrow)] Cow<'a, str>);
-
-        let merge = pair.next_element()?.zip(pair.next_element()?).map(|(Half(left), Half(right))| Merge(left, right));
+        let merge = pair.next_element()?.zip(pair.next_element()?).map(|(Text(left), Text(right))| Merge(left, right));
         merge.ok_or_else(|| de::Error::invalid_length(1, &self))
     }
 }
