@@ -181,3 +181,19 @@ test("under a parser with no format of its own, each call has its tool's name", 
   await playground.press("Enter");
   await expect(playground.get("automaton").locator(".label")).toContainText(["get_weather", "lookup_1", "lookup_2"]);
 });
+
+test("a group of tools says that it keeps the request's order, and does", async ({ playground }) => {
+  const names = [..."zyxwvutsrqponmlkjihg"];
+  await playground.open(start("", { request: { tools: names.map((name) => tool(name, { id: { type: "integer" } })) } }));
+  await toggle(playground, "/arguments");
+  await expect(playground.get("automaton").locator(".label")).toContainText(["z … q", "p … g"]);
+  await expect(node(playground, "/z … q")).toContainText("10 tools, in request order");
+});
+
+test("the nesting of one request is not shown for the next, which has no grammar", async ({ playground }) => {
+  await playground.open(start(unfinished("get_weather", '{"location": "x", "unit": "ke')));
+  await expect(playground.get("stack")).toContainText("get_weather");
+  await playground.setRequest({ tools: [tool("f", {}, {})] });
+  await expect(playground.get("automaton")).toContainText("No grammar applies");
+  await expect(playground.get("stack")).toBeEmpty();
+});

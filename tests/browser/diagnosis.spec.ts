@@ -117,8 +117,9 @@ test("the Reply view has the command's replies, follows the stepper, and lights 
   const count = await deltas.count();
   await playground.click("First step");
   await expect(playground.get("sent")).toHaveText(`0 of ${count} deltas sent by this step`);
-  await page.getByLabel("Tokens in a chunk").fill("20");
-  await playground.press("Enter");
+  await page.getByLabel("Tokens in a chunk").pressSequentially("20,");
+  await playground.idle();
+  await expect(page.getByLabel("Tokens in a chunk")).toHaveValue("20,");
   expect(await deltas.count()).toBeLessThan(count / 2);
   await playground.expectAccessible();
 

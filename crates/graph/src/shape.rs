@@ -142,9 +142,10 @@ impl Shape {
             let shape = if is_choice { Shape::choice(chunk.to_vec()) } else { Shape::sequence(chunk.to_vec()) };
             let leaves = shape.leaves();
             let [first, .., last] = leaves[..] else { return shape };
+            // The label would otherwise pass for an alphabetical range.
             let noun = match first.kind {
-                NodeKind::Tool => "tools",
-                NodeKind::Property => "properties",
+                NodeKind::Tool => "tools, in request order",
+                NodeKind::Property => "properties, in schema order",
                 _ if is_choice => "alternatives",
                 _ => "parts",
             };

@@ -1,5 +1,7 @@
 //! The declarations of `web/js`, and the few browser calls that several views share.
 
+use leptos::html::Div;
+use leptos::prelude::*;
 use wasm_bindgen::prelude::*;
 use web_sys::{AbortSignal, Element, File, HtmlElement, Worker};
 
@@ -54,6 +56,24 @@ extern "C" {
     pub(crate) fn show_pane(selector: &str);
     #[wasm_bindgen(js_name = keepInView)]
     pub(crate) fn keep_in_view(scroller: &Element, selector: &str);
+}
+
+#[wasm_bindgen]
+extern "C" {
+    type ResizeObserver;
+    #[wasm_bindgen(constructor)]
+    fn new(on_resize: JsValue) -> ResizeObserver;
+    #[wasm_bindgen(method)]
+    fn observe(this: &ResizeObserver, target: &Element);
+}
+
+/// Keeps `size` at an element's width and height. With the scroll bars counted in, their coming changes nothing.
+pub(crate) fn keep_measured(element: NodeRef<Div>, size: RwSignal<(f64, f64)>) {
+    element.on_load(move |element| {
+        let observed = element.clone();
+        let measure = move || _ = size.try_set((element.offset_width().into(), element.offset_height().into()));
+        ResizeObserver::new(Closure::<dyn Fn()>::new(measure).into_js_value()).observe(&observed);
+    });
 }
 
 /// The text of a file that the user picked.

@@ -16,7 +16,7 @@ const PAUSE: Duration = Duration::from_millis(250);
 /// The latest reply to a query. An earlier reply stays until the next arrives, so that views do not flicker.
 pub(crate) struct Watch<T> {
     pub(crate) value: RwSignal<Option<T>>,
-    /// Set while the latest question has failed.
+    /// Set while the latest question has failed. There is then no value.
     pub(crate) failure: RwSignal<Option<Failure>>,
     /// Whether the case has changed since the reply was made.
     pub(crate) is_behind: Memo<bool>,
@@ -67,6 +67,9 @@ impl App {
                 Ok(())
             });
             let now = taken.err();
+            if now.is_some() && latest.write_value().take().is_some() {
+                let _ = take.read_value()(None);
+            }
             if *failure.read_untracked() != now {
                 failure.set(now);
             }

@@ -7,15 +7,17 @@ use maskscope_web::queries::step::{Extension, Tokens};
 use web_sys::{KeyboardEvent, MouseEvent};
 
 use super::Filter;
+use crate::glue;
 use crate::output::Writer;
 use crate::state::app;
 use crate::ui::{Icon, counted};
 
 /// In pixels, as in `mask.css`.
 const ROW_HEIGHT: usize = 24;
+/// Once the user scrolls, this many rows are drawn beyond each edge. Until then none are, which keeps a step quick.
+const MARGIN: usize = 24;
 /// The window moves by this many rows at a time.
-const STRIDE: usize = 12;
-const WINDOW: usize = 72;
+const STRIDE: usize = 4;
 
 const SHOWN: [(Shown, &str); 5] = [
     (Shown::Allowed, "Allowed"),
@@ -30,13 +32,18 @@ pub(super) fn TokenList(filter: Filter, asked: RwSignal<Option<TokenId>>) -> imp
     let (app, writer) = (app(), expect_context::<Writer>());
     let scroller = NodeRef::<Div>::new();
     let (top, active) = (RwSignal::new(0_usize), RwSignal::new(None::<usize>));
-    let offset = Memo::new(move |_| (top.get() / STRIDE * STRIDE).saturating_sub(STRIDE));
+    let size = RwSignal::new((0.0, 0.0));
+    glue::keep_measured(scroller, size);
+    let window = Memo::new(move |_| {
+        let (first, shown) = (top.get() / STRIDE * STRIDE, size.get().1 as usize / ROW_HEIGHT + 2);
+        first.saturating_sub(MARGIN)..first + shown + if top.get() > 0 { MARGIN } else { 0 }
+    });
     let query = move || TokenQuery {
         search: filter.search.get(),
         show: filter.show.get(),
         group: filter.group.get(),
-        offset: offset.get(),
-        limit: WINDOW,
+        offset: window.get().start,
+        limit: window.get().len(),
     };
     let page = app.watch(move || app.at.get().map(|at| Tokens(at, query()))).value;
     let total = Memo::new(move |_| page.read().as_ref().map(|page| page.total));

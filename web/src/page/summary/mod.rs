@@ -26,7 +26,7 @@ pub(crate) fn Summary() -> impl IntoView {
     let app = app();
     let diagnosis = app.watch(move || (app.tokenizer.usage() != TokenizerUse::Missing).then_some(Diagnose));
     let verdict = Memo::new(move |_| {
-        let diagnosis = diagnosis.value.get().filter(|_| diagnosis.failure.read().is_none())?;
+        let diagnosis = diagnosis.value.get()?;
         let mut verdict = Verdict { stages: diagnosis.stages, causes: diagnosis.causes, notes: diagnosis.notes };
         if let Some(own) = diagnosis.outputs.into_iter().nth(app.selected.get()).filter(|_| app.has_output()) {
             verdict.causes.retain(|cause| own.causes.iter().all(|twin| twin.code != cause.code));

@@ -62,15 +62,21 @@ fn controls(app: App) -> AnyView {
     let change = move |edit: &dyn Fn(&mut Observation)| {
         app.outputs.write().get_mut(app.selected.get_untracked()).into_iter().for_each(edit);
     };
-    let chunks = move || output.read().0.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
+    // What is typed stays as it is for as long as it means the output's sizes.
+    let typed = StoredValue::new(String::new());
+    let chunks = move || match (typed.get_value(), &output.read().0) {
+        (text, sizes) if read_sizes(&text).as_ref() == Some(sizes) => text,
+        (_, sizes) => sizes.iter().map(usize::to_string).collect::<Vec<_>>().join(", "),
+    };
     let on_chunks = move |event| {
-        let text = event_target_value(&event);
-        let sizes = text.split([',', ' ']).filter(|size| !size.is_empty());
-        match sizes.map(|size| size.parse().ok().filter(|size| *size > 0)).collect::<Option<Vec<usize>>>() {
-            Some(sizes) => change(&|output| output.chunks.clone_from(&sizes)),
-            None => {
-                app.notices.error("a chunk's size is a whole number above 0; give one, or several with commas between")
-            }
+        typed.set_value(event_target_value(&event));
+        if let Some(sizes) = read_sizes(&typed.get_value()) {
+            change(&|output| output.chunks.clone_from(&sizes));
+        }
+    };
+    let check_chunks = move |event| {
+        if read_sizes(&event_target_value(&event)).is_none() {
+            app.notices.error("a chunk's size is a whole number above 0; give one, or several with commas between");
         }
     };
     let on_cut = move |event| {
@@ -79,7 +85,7 @@ fn controls(app: App) -> AnyView {
     view! {
         <div class="toolbar reply-tools">
             <label class="row" title="One size, or several with commas between. The last repeats.">
-                "Tokens in a chunk" <input placeholder="1" prop:value=chunks on:change=on_chunks />
+                "Tokens in a chunk" <input placeholder="1" prop:value=chunks on:input=on_chunks on:change=check_chunks />
             </label>
             <label class="row">
                 <input type="checkbox" prop:checked=move || output.read().1.as_deref() == Some("length") on:change=on_cut />
@@ -88,6 +94,11 @@ fn controls(app: App) -> AnyView {
         </div>
     }
     .into_any()
+}
+
+fn read_sizes(text: &str) -> Option<Vec<usize>> {
+    let sizes = text.split([',', ' ']).filter(|size| !size.is_empty());
+    sizes.map(|size| size.parse().ok().filter(|size| *size > 0)).collect()
 }
 
 /// Text that lights its tokens in the strip, and is lit by them. A click steps to the first.

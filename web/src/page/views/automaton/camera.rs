@@ -3,8 +3,7 @@
 use leptos::html::Div;
 use leptos::prelude::*;
 use maskscope_analysis::{Graph, GraphPosition, Rect};
-use wasm_bindgen::prelude::*;
-use web_sys::{Element, KeyboardEvent, PointerEvent, WheelEvent};
+use web_sys::{KeyboardEvent, PointerEvent, WheelEvent};
 
 const ZOOM_STEP: f64 = 1.25;
 const SMALLEST: f64 = 0.05;
@@ -18,15 +17,6 @@ const KEY_PAN: f64 = 80.0;
 const CLEARANCE: f64 = 24.0;
 /// A press that moves less than this is a click.
 const DRAG_START: i32 = 4;
-
-#[wasm_bindgen]
-extern "C" {
-    type ResizeObserver;
-    #[wasm_bindgen(constructor)]
-    fn new(on_resize: JsValue) -> ResizeObserver;
-    #[wasm_bindgen(method)]
-    fn observe(this: &ResizeObserver, target: &Element);
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Zoom {
@@ -69,14 +59,7 @@ impl Camera {
 
     /// Keeps up with the frame's size, the graph's, and the current step.
     pub(super) fn watch(self, graph: Memo<Option<Graph>>, position: Memo<GraphPosition>) {
-        self.frame.on_load(move |frame| {
-            let observed = frame.clone();
-            // With the scroll bars counted in, their coming and going changes nothing.
-            let measure = move || {
-                self.frame_size.try_set((frame.offset_width().into(), frame.offset_height().into()));
-            };
-            ResizeObserver::new(Closure::<dyn Fn()>::new(measure).into_js_value()).observe(&observed);
-        });
+        crate::glue::keep_measured(self.frame, self.frame_size);
         Effect::new(move || {
             graph.read().iter().for_each(|graph| self.graph_size.set((graph.width.into(), graph.height.into())))
         });

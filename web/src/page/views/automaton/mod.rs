@@ -49,7 +49,7 @@ fn Automaton() -> impl IntoView {
     let camera = Camera::new();
     let query = Memo::new(move |_| Some(GraphQuery { width: Some(camera.row_width()?), ..opened.0.get() }));
     let drawn = app.watch(move || query.get().map(Draw));
-    let graph = Memo::new(move |_| drawn.value.get().filter(|_| drawn.failure.read().is_none()));
+    let graph = Memo::new(move |_| drawn.value.get());
     let located = app.watch(move || Some(Position(query.get()?, app.at.get()?)));
     let position = Memo::new(move |_| located.value.get().unwrap_or_default());
     camera.watch(graph, position);
