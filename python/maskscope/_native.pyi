@@ -1,6 +1,6 @@
 import os
 from collections.abc import Sequence
-from typing import Any, Literal, Self, TypedDict, final, type_check_only
+from typing import Any, Literal, Self, SupportsIndex, TypedDict, final, type_check_only
 
 __all__ = [
     "VERSION",
@@ -21,6 +21,7 @@ __all__ = [
     "parse",
     "report",
     "trace",
+    "unknown_settings",
 ]
 
 VERSION: str
@@ -88,15 +89,15 @@ class Matcher:
         vocab_size: int | None = None,
         stop_tokens: Sequence[int] | None = None,
     ) -> Self: ...
-    def accept_token(self, token: int) -> bool:
+    def accept_token(self, token: SupportsIndex) -> bool:
         """Advances, unless the token is masked."""
-    def fill_next_token_bitmask(self, bitmask: Any, index: int = 0) -> None:
+    def fill_next_token_bitmask(self, bitmask: Any, index: int = 0) -> Literal[True]:
         """Overwrites a row of an int32 array or CPU tensor. Token `i` is bit `i % 32` of word `i // 32`."""
     def rollback(self, count: int = 1) -> None: ...
     def reset(self) -> None: ...
     def is_terminated(self) -> bool:
         """Whether a stop token has been accepted."""
-    def explain(self, token: int) -> _Refusal | None:
+    def explain(self, token: SupportsIndex) -> _Refusal | None:
         """Why the token is masked here, or None if it is allowed. The pointer leads into the grammar's source."""
 
 def trace(case: str, tokenizer: Tokenizer) -> str: ...
@@ -104,6 +105,7 @@ def lint(case: str, tokenizer: Tokenizer) -> str: ...
 def parse(case: str, tokenizer: Tokenizer) -> str: ...
 def diagnose(case: str, tokenizer: Tokenizer) -> str: ...
 def audit(lines: list[bytes], settings: str, tokenizer: Tokenizer, file: str, first_line: int) -> str: ...
+def unknown_settings(settings: str) -> list[str]: ...
 def merge_tallies(settings: str, left: str, right: str) -> str: ...
 def report(settings: str, tally: str) -> str: ...
 def command(arguments: list[str]) -> int: ...

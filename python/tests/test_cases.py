@@ -1,10 +1,12 @@
 """The functions on dicts answer as the command does."""
 
+import datetime
 import json
 import pickle
 import subprocess
 import sys
 import unittest
+import warnings
 from typing import Any
 
 import maskscope
@@ -47,6 +49,10 @@ class Cases(unittest.TestCase):
         with self.assertRaisesRegex(maskscope.Error, "not a file"):
             maskscope.trace({"request": {}}, tokenizer="./no such tokenizer")
 
+    def test_input_past_a_limit_is_a_limit_error(self) -> None:
+        self.assertRaises(maskscope.LimitError, maskscope.trace, {"request": {}, "outputs": [{"text": "a" * 2**24}]})
+        self.assertRaises(maskscope.LimitError, maskscope.trace, {"request": json.loads("[" * 250 + "]" * 250)})
+
     def test_the_command_keeps_its_exit_status(self) -> None:
         self.assertEqual(command("--version").stdout.split(), ["maskscope", maskscope.__version__])
         self.assertEqual(command("trace", ROOT / "public/examples/wrong-field-name.json", "-t", "bytes").returncode, 1)
@@ -72,14 +78,13 @@ class Audits(unittest.TestCase):
 
         lines, since = log.read_text().splitlines(), {"tool_strict_level": "auto"}
         tallies = [
-            maskscope.audit(lines[start : start + 7], SERVER, since=since, file=str(log), first_line=start + 1)
+            maskscope.audit(lines[start : start + 7], SERVER, since=since, file=log, first_line=start + 1)
             for start in range(0, len(lines), 7)
         ]
-        first, *others = pickle.loads(pickle.dumps(tallies[::-1]))
-        self.assertEqual(sum(others, first).report(), expected)
+        self.assertEqual(sum(pickle.loads(pickle.dumps(tallies[::-1]))).report(), expected)
 
     def test_lines_may_be_dicts_or_bytes(self) -> None:
-        lines: list[Any] = [logged_call(0), json.dumps(logged_call(3)).encode(), b"\xff"]
+        lines: list[Any] = [logged_call(0) | {"at": datetime.date(2026, 1, 1)}, json.dumps(logged_call(3)).encode(), b"\xff"]
         report = maskscope.audit(lines, SERVER).report()
         self.assertEqual((report["sound"], report["prevented"], report["unread_lines"]), (1, 1, 1))
         with self.assertRaises(TypeError):
@@ -89,6 +94,13 @@ class Audits(unittest.TestCase):
         request = {"custom_id": "a", "method": "POST", "url": "/v1/chat/completions", "body": logged_call(0)["request"]}
         tally = maskscope.audit([request], SERVER) + maskscope.audit([], SERVER)
         self.assertEqual(tally.report()["unread_lines"], 1)
+
+    def test_a_mistyped_setting_is_named(self) -> None:
+        typo = {"tool_strict_levl": "parameter"}
+        self.assertWarnsRegex(UserWarning, "tool_strict_levl", maskscope.audit, [], SERVER | typo)
+        self.assertWarnsRegex(UserWarning, "tool_strict_levl", maskscope.audit, [], SERVER, since=typo)
+        with warnings.catch_warnings(action="error"):
+            maskscope.audit([], SERVER | {"route": "chat", "vllm": "0.35"}, since={"sglang": "1.0", "vllm": None})
 
     def test_other_settings_do_not_add(self) -> None:
         with self.assertRaisesRegex(maskscope.Error, "different settings"):

@@ -18,7 +18,7 @@ YES_OR_NO = Tokenizer.from_pieces([b"y", b"es", b"no", b"", b"<eos>"], stop_toke
 
 def mask(matcher: Matcher, words: int = 1) -> list[int]:
     bitmask = numpy.full(words, -1, numpy.int32)
-    matcher.fill_next_token_bitmask(bitmask)
+    assert matcher.fill_next_token_bitmask(bitmask) is True
     return allowed(bitmask)
 
 
@@ -37,6 +37,7 @@ class Matchers(unittest.TestCase):
         self.assertTrue(matcher.is_terminated())
         self.assertFalse(matcher.accept_token(4))
         self.assertRaisesRegex(Error, "terminated", mask, matcher)
+        self.assertEqual((matcher.explain(0) or {}).get("cause"), "finished")
         matcher.rollback(2)
         self.assertEqual((matcher.is_terminated(), mask(matcher)), (False, [1]))
         self.assertRaisesRegex(Error, "2 of 1", matcher.rollback, 2)
@@ -57,7 +58,7 @@ class Matchers(unittest.TestCase):
         fitting = numpy.zeros((2, 2), numpy.int32)
         strided, frozen = numpy.zeros((2, 4), numpy.int32)[:, ::2], numpy.frombuffer(bytes(8), numpy.int32)
         others: list[Any] = [fitting.astype(float), fitting[0, :1], fitting[None], fitting[:0], strided, frozen, [0, 0]]
-        for bitmask in others:
+        for bitmask in [*others, fitting.astype(">i4")]:
             self.assertRaises(Error, matcher.fill_next_token_bitmask, bitmask)
         self.assertRaisesRegex(Error, "no row 2", matcher.fill_next_token_bitmask, fitting, 2)
 
@@ -68,6 +69,7 @@ class Matchers(unittest.TestCase):
         self.assertRaises(LimitError, Grammar.from_regex, "(" * 500 + "a" + ")" * 500)
         self.assertRaisesRegex(Error, "stop token 9", Matcher, Grammar.from_regex("a"), YES_OR_NO, stop_tokens=[9])
         self.assertRaisesRegex(Error, "vocab_size", Matcher, Grammar.from_regex("a"), YES_OR_NO, vocab_size=0)
+        self.assertRaises(LimitError, Matcher, Grammar.from_regex("a"), YES_OR_NO, vocab_size=2**21 + 1)
 
     def test_says_what_is_not_exact(self) -> None:
         tokens = {"type": "structural_tag", "format": {"type": "token", "token": 1}}

@@ -93,7 +93,7 @@ def mask(grammar: Any) -> list[int]:
 
 def commit(grammar: Any, tokens: list[int]) -> bool:
     """Passes sampled tokens through vLLM's manager."""
-    manager = SimpleNamespace(_get_constraint_bounds=lambda *_, **__: (0, 0))
+    manager = SimpleNamespace(_get_constraint_bounds=lambda *_, **__: (0, 0), tokenizer=TOKENIZER)
     state = SimpleNamespace(grammar=grammar)
     request = SimpleNamespace(request_id="chat-7", use_structured_output=True, structured_output_request=state)
     return bool(StructuredOutputManager.accept_tokens(manager, request, tokens))
@@ -212,6 +212,22 @@ class Backend(unittest.TestCase):
             [line] = logs.output
             self.assertRegex(line, "request chat-7: cause enum, at '/format/tags/0/content/json_schema/properties/unit")
             self.assertNotRegex(line, "Hush|rank|kelvin")
+
+    def test_a_special_token_is_not_called_padding(self) -> None:
+        for cause, token in [("special_token", encode("<|im_start|>")[0]), ("padding", WIDTH - 1)]:
+            with self.assertCounts({f"refusals {cause}": 1}), self.assertLogs("vllm.maskscope"):
+                self.assertFalse(commit(ON.compile(Kind.REGEX, ".*"), [token]))
+
+    def test_shadow_mode_counts_a_grammar_that_only_we_compile(self) -> None:
+        with self.assertCounts({"shadow_differences": 2}), self.assertLogs("vllm.maskscope"):
+            with mock.patch.object(xgrammar.Grammar, "from_json_schema", side_effect=RuntimeError()):
+                self.assertRaises(VLLMValidationError, SHADOW.validate, {"json": WEATHER})
+            with mock.patch.object(xgrammar.GrammarCompiler, "compile_regex", side_effect=RuntimeError()):
+                self.assertRaises(RuntimeError, SHADOW.compile, Kind.REGEX, "a")
+        with self.assertCounts({"shadow_differences": 0}):
+            self.assertRaises(VLLMValidationError, SHADOW.validate, {"regex": "(a"})
+            for server in (ON, SHADOW):
+                self.assertRaises(RuntimeError, server.compile, Kind.JSON, '{"type": "string", "minLength": -1}')
 
     def test_shadow_mode_counts_no_difference(self) -> None:
         with self.assertCounts({"shadow_differences": 0, "shadow_masks": 30 * len(EXACT)}):

@@ -191,5 +191,5 @@ pub(crate) fn check_size(text: &str) -> Result<(), ReadError> {
         return Ok(());
     }
     let message = format!("the text has {}, and the limit is {}", megabytes(text.len()), megabytes(MAX_TEXT_BYTES));
-    Err(Fault::new(0..0, message).within(text))
+    Err(Fault::past_limit(0..0, message).within(text))
 }

@@ -34,6 +34,9 @@ pub struct ReadError {
     /// The text is YAML, and a [`Reader`](crate::Reader) `with_yaml` would read on.
     #[serde(default)]
     pub needs_yaml: bool,
+    /// The text is past one of the [limits](crate::limits).
+    #[serde(default)]
+    pub is_past_limit: bool,
 }
 
 /// A [`ReadError`] that is not yet tied to its text.
@@ -42,11 +45,16 @@ pub(crate) struct Fault {
     pub(crate) message: String,
     pub(crate) span: Span,
     pub(crate) needs_yaml: bool,
+    pub(crate) is_past_limit: bool,
 }
 
 impl Fault {
     pub(crate) fn new(span: Span, message: impl Into<String>) -> Self {
-        Self { message: message.into(), span, needs_yaml: false }
+        Self { message: message.into(), span, needs_yaml: false, is_past_limit: false }
+    }
+
+    pub(crate) fn past_limit(span: Span, message: impl Into<String>) -> Self {
+        Self { is_past_limit: true, ..Self::new(span, message) }
     }
 
     pub(crate) fn within(self, text: &str) -> ReadError {
@@ -57,6 +65,7 @@ impl Fault {
             span: start..end,
             position: Position::of(text, start),
             needs_yaml: self.needs_yaml,
+            is_past_limit: self.is_past_limit,
         }
     }
 }

@@ -48,6 +48,19 @@ pub(crate) fn report(py: Python<'_>, settings: &str, tally: &str) -> PyResult<St
     })
 }
 
+/// The keys that name no setting, and so change nothing.
+#[pyfunction]
+pub(crate) fn unknown_settings(settings: &str) -> PyResult<Vec<String>> {
+    let settings: Value = serde_json::from_str(settings).map_err(unusable)?;
+    let mut unknown = Vec::new();
+    for given in [&settings["server"], &settings["since"]] {
+        let known = Target::read(given).map_err(unusable)?.to_value();
+        let is_unknown = |(key, value): &(&String, &Value)| !value.is_null() && known[key].is_null() && *key != "route";
+        unknown.extend(given.as_object().into_iter().flatten().filter(is_unknown).map(|(key, _)| key.clone()));
+    }
+    Ok(unknown)
+}
+
 fn read_tally(text: &str) -> PyResult<Tally> {
     serde_json::from_str(text).map_err(|error| unusable(format!("the tally is unreadable: {error}")))
 }

@@ -22,6 +22,7 @@ impl Row {
         let buffer = PyBuffer::<i32>::get(view.as_ref().unwrap_or(bitmask))
             .ok()
             .filter(|buffer| !buffer.readonly() && buffer.is_c_contiguous())
+            .filter(|buffer| !matches!(buffer.format().to_bytes(), [b'>' | b'!', ..]))
             .ok_or_else(|| unusable("the bitmask must be a writable, contiguous array of int32"))?;
         let (rows, width) = match *buffer.shape() {
             [width] => (1, width),

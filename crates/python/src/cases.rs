@@ -10,7 +10,7 @@ use maskscope_outlines::WithOutlines;
 use pyo3::prelude::*;
 use serde_json::{Value, json};
 
-use crate::call::{self, of_analysis, unusable};
+use crate::call::{self, of_analysis, past_limit, unusable};
 use crate::tokenizer;
 
 thread_local! {
@@ -66,7 +66,8 @@ fn session_of(case: &Case, tokenizer: &Tokenizer) -> Result<Session, Error> {
 
 fn answer(py: Python<'_>, text: &str, ask: impl FnOnce(&Case) -> Result<Value, Error> + Send) -> PyResult<String> {
     call::deep(py, || {
-        let document = Document::parse(text).map_err(|error| unusable(error.message))?;
+        let document = Document::parse(text)
+            .map_err(|error| if error.is_past_limit { past_limit(error.message) } else { unusable(error.message) })?;
         Ok(ask(document.case()).map_err(of_analysis)?.to_string())
     })
 }

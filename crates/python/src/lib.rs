@@ -23,7 +23,7 @@ mod _native {
 
     #[pymodule_export]
     use crate::{
-        audit::{audit, merge_tallies, report},
+        audit::{audit, merge_tallies, report, unknown_settings},
         call::{Error, LimitError},
         cases::{diagnose, lint, parse, trace},
         grammar::Grammar,

@@ -1,4 +1,4 @@
-//! `Matcher`: one output's progress through a grammar, with the methods of XGrammar's `GrammarMatcher`.
+//! `Matcher`: one output's progress through a grammar, with the main methods of XGrammar's `GrammarMatcher`.
 
 use std::sync::{Mutex, MutexGuard};
 
@@ -7,6 +7,7 @@ use maskscope_vocab::{MAX_TOKENS, TokenId};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use rustc_hash::FxHashMap;
+use serde_json::json;
 
 use crate::bitmask::Row;
 use crate::call::{self, past_limit, unusable};
@@ -49,7 +50,8 @@ impl Matcher {
         let stop_tokens =
             stop_tokens.map_or_else(|| vocabulary.stop_tokens().to_vec(), |ids| ids.into_iter().map(TokenId).collect());
         if !(1..=MAX_TOKENS).contains(&vocab_size) {
-            return Err(unusable(format!("`vocab_size` must be from 1 to {MAX_TOKENS}")));
+            let message = format!("`vocab_size` must be from 1 to {MAX_TOKENS}");
+            return Err(if vocab_size == 0 { unusable(message) } else { past_limit(message) });
         }
         if let Some(TokenId(id)) = stop_tokens.iter().find(|token| token.0 as usize >= vocab_size) {
             return Err(unusable(format!("the stop token {id} is outside this vocabulary of {vocab_size}")));
@@ -73,14 +75,15 @@ impl Matcher {
         })
     }
 
+    /// Gives true, with which XGrammar says that the mask must be applied.
     #[pyo3(signature = (bitmask, index = 0))]
-    fn fill_next_token_bitmask(&self, bitmask: &Bound<'_, PyAny>, index: usize) -> PyResult<()> {
+    fn fill_next_token_bitmask(&self, bitmask: &Bound<'_, PyAny>, index: usize) -> PyResult<bool> {
         let mut row = Row::of(bitmask, index, self.binding.vocab_size.div_ceil(32))?;
         let words = row.words();
         call::run(bitmask.py(), || {
             let progress = &mut *self.progress()?;
             let state = self.open_state(progress)?;
-            self.program.fill_mask(&mut progress.cache, state, words).map_err(past_limit)
+            self.program.fill_mask(&mut progress.cache, state, words).map(|()| true).map_err(past_limit)
         })
     }
 
@@ -117,6 +120,10 @@ impl Matcher {
             let (progress, token) = (&mut *self.progress()?, TokenId(token));
             if self.after(progress, token)?.is_some() {
                 return Ok(None);
+            }
+            if self.has_stopped(progress) {
+                let message = "The output has ended with a stop token.";
+                return Ok(Some(json!({"cause": "finished", "message": message, "pointer": ""}).to_string()));
             }
             let prefix: Vec<_> = progress.steps.iter().map(|step| step.0).collect();
             let Self { grammar, tokenizer, binding, .. } = self;

@@ -67,7 +67,12 @@ class Compiled:
             self._is_exact, fault = False, error
         self._kept = None
         if compiler.shadow or not self._is_exact:
-            self._kept = self._theirs()
+            try:
+                self._kept = self._theirs()
+            except Exception:
+                if self._is_exact:
+                    events.only_ours_compiles()
+                raise
         if not self._is_exact:
             events.hand_over(fault)
 

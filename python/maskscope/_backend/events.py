@@ -8,6 +8,7 @@ can quote a schema.
 # ruff: noqa: BLE001
 
 import logging
+from typing import Any
 
 from .._native import Error, LimitError, Matcher
 from . import metrics
@@ -29,9 +30,11 @@ def lost(fault: Exception) -> None:
     logger.error("XGrammar could not take over an output (%s), so its request fails", type(fault).__name__)
 
 
-def refusal(matcher: Matcher | None, accepted: list[int], token: int, request_id: str | None) -> None:
-    """`matcher` is a fresh one, if we have the grammar."""
+def refusal(matcher: Matcher | None, accepted: list[int], token: int, request_id: str | None, tokenizer: Any) -> None:
+    """`matcher` is a fresh one, if we have the grammar. `tokenizer` is the server's, if it hides special tokens."""
     cause, pointer = _explain(matcher, accepted, token)
+    if cause == "padding" and token in getattr(tokenizer, "added_tokens_decoder", ()):
+        cause = "special_token"
     metrics.count("refusals", cause)
     request = f" of request {request_id}" if request_id else ""
     message = "The grammar refused token %d after %d tokens%s: cause %s, at %r"
@@ -40,6 +43,11 @@ def refusal(matcher: Matcher | None, accepted: list[int], token: int, request_id
 
 def difference(what: str, step: int, tokens: list[int]) -> None:
     logger.warning("Our %s differs from XGrammar's after %d tokens, on tokens such as %s", what, step, tokens)
+
+
+def only_ours_compiles() -> None:
+    metrics.count("shadow_differences")
+    logger.warning("XGrammar refuses a grammar that we would serve")
 
 
 def _explain(matcher: Matcher | None, accepted: list[int], token: int) -> tuple[str, str]:

@@ -48,13 +48,13 @@ class Recorded:
     def is_terminated(self) -> bool:
         return bool(self._engine.is_terminated())
 
-    def report_refusal(self, request_id: str | None = None) -> None:
+    def report_refusal(self, request_id: str | None = None, tokenizer: Any = None) -> None:
         """Logs the last refusal. Only the server knows whether that was of a sampled token, or merely of a draft."""
         if self._refused:
             matcher = None
             with suppress(Exception):
                 matcher = self._fresh()
-            events.refusal(matcher, *self._refused, request_id)
+            events.refusal(matcher, *self._refused, request_id, tokenizer)
 
     def _accept(self, token: int) -> bool:
         return bool(self._engine.accept_token(token))

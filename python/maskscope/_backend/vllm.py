@@ -59,8 +59,7 @@ class _XGrammar:
 
     def __init__(self, shadow: bool) -> None:
         self._shadow = shadow
-        if not shadow:
-            self.Grammar = _Checker()
+        self.Grammar = _Checker(shadow)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(importlib.import_module("xgrammar"), name)
@@ -79,6 +78,9 @@ class _XGrammar:
 class _Checker:
     """`xgrammar.Grammar`, whose results vLLM drops: the API server builds each grammar only to see that it can."""
 
+    def __init__(self, shadow: bool) -> None:
+        self._shadow = shadow
+
     def __getattr__(self, name: str) -> Callable[..., None]:
         import xgrammar
 
@@ -87,11 +89,19 @@ class _Checker:
         theirs = getattr(xgrammar.Grammar, name)
         ours = structural_tag if name == "from_structural_tag" else getattr(Grammar, name)
 
-        def check(*source: Any) -> None:
+        def is_ours(source: Any) -> bool:
             with suppress(Exception):
-                if ours(*source).is_exact:
-                    return
-            theirs(*source)
+                return ours(*source).is_exact
+            return False
+
+        def check(*source: Any) -> None:
+            try:
+                if self._shadow or not is_ours(source):
+                    theirs(*source)
+            except Exception:
+                if self._shadow and is_ours(source):
+                    events.only_ours_compiles()
+                raise
 
         return check
 
@@ -103,7 +113,7 @@ def _reporting_refusals(accept_tokens: Callable[..., bool]) -> Callable[..., boo
             return True
         matcher = getattr(request.structured_output_request.grammar, "matcher", None)
         if report := getattr(matcher, "report_refusal", None):
-            report(request.request_id)
+            report(request.request_id, self.tokenizer)
         return False
 
     return wrapper

@@ -43,7 +43,7 @@ pub(crate) fn parse(text: &str, span: &Span) -> Result<Vec<Node>, Fault> {
             Fault::new(span, format!("this YAML cannot be read: {}{help}", error.info()))
         })?;
         let span = line(place.start.line());
-        let too_much = || Fault::new(span.clone(), "this YAML nests or repeats more than can be read");
+        let too_much = || Fault::past_limit(span.clone(), "this YAML nests or repeats more than can be read");
         let (node, anchor) = match event {
             Event::SequenceStart(..) | Event::MappingStart(..) if open.len() >= MAX_NESTING => return Err(too_much()),
             Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {

@@ -81,7 +81,7 @@ impl<'a> Expressions<'a> {
         self.skip_blanks();
         let (start, name) = (self.at, self.name());
         if depth > MAX_NESTING {
-            return Err(Fault::new(
+            return Err(Fault::past_limit(
                 start..start,
                 format!("values nest more than {MAX_NESTING} deep, which is the limit"),
             ));
@@ -178,7 +178,7 @@ impl<'a> Expressions<'a> {
         let (size, height) = if self.copies > MAX_COPIES { (0, 0) } else { measure(node) };
         self.copies += size;
         if self.copies > MAX_COPIES || depth + height > MAX_NESTING {
-            return Err(Fault::new(span, "these variables stand for more than can be read"));
+            return Err(Fault::past_limit(span, "these variables stand for more than can be read"));
         }
         self.at = span.end;
         Ok(node.clone())

@@ -19,7 +19,7 @@ pub(super) fn to_json(text: &str) -> Result<String, Fault> {
                 if depth > MAX_NESTING {
                     let message =
                         format!("objects and arrays nest more than {MAX_NESTING} deep here, which is the limit");
-                    return Err(Fault::new(at..at + 1, message));
+                    return Err(Fault::past_limit(at..at + 1, message));
                 }
                 json.push(if first == '(' { '[' } else { first });
             }

@@ -54,6 +54,7 @@ pub(super) struct Text<'a> {
     pub(super) pattern: Option<&'a str>,
     pub(super) format: Option<&'a str>,
     pub(super) length: Count,
+    pub(super) has_negative_min: bool,
 }
 
 #[derive(Default)]

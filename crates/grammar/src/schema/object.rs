@@ -74,6 +74,9 @@ impl<'a> Compiler<'a, '_> {
     fn read_property_count(&mut self, keywords: &Keywords, object: &Object, place: Place) -> Result<Count, Failure> {
         let min = self.integer(keywords, Keyword::MinProperties, place)?.unwrap_or(0);
         let max = self.integer(keywords, Keyword::MaxProperties, place)?;
+        if max.is_some_and(|max| (max as i32) < 0 && max > 0) {
+            return Err(self.refuse(place, Keyword::MaxProperties, "is so large that XGrammar reads it as negative"));
+        }
         let (declared, required) = (object.properties.len() as i64, object.required as i64);
         if min < 0 {
             return Err(self.refuse(place, Keyword::MinProperties, "must not be negative"));

@@ -165,15 +165,17 @@ impl<'a> Compiler<'a, '_> {
             let refusal = || self.refuse(place, keyword, "must be a string");
             keywords.get(keyword).map(|value| value.as_str().ok_or_else(refusal)).transpose()
         });
-        let min = self.integer(keywords, Keyword::MinLength, place)?.unwrap_or(0);
-        let mut max = self.integer(keywords, Keyword::MaxLength, place)?;
+        // XGrammar checks only that a bound is not too large, and then keeps its low 32 bits.
+        let kept = |bound: i64| if bound < 0 { i64::from(bound as i32) } else { bound };
+        let min = self.integer(keywords, Keyword::MinLength, place)?.map_or(0, kept);
+        let mut max = self.integer(keywords, Keyword::MaxLength, place)?.map(kept);
         let wrapped = max.map(|max| i64::from(max as i32));
         if wrapped != max && wrapped != Some(-1) && self.meet(Quirk::WrappedLength, place, Keyword::MaxLength) {
             max = wrapped;
         }
         let max = max.filter(|&max| max != -1);
         let length = self.count(min, max, Keyword::MinLength, place)?;
-        Ok(Text { pattern: pattern?, format: format?, length })
+        Ok(Text { pattern: pattern?, format: format?, length, has_negative_min: min < 0 })
     }
 
     pub(super) fn integer(

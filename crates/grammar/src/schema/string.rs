@@ -40,7 +40,7 @@ impl Compiler<'_, '_> {
 
     /// Whether the string is any text up to the style's closing marker.
     pub(super) fn is_free(text: &Text) -> bool {
-        text.pattern.is_none() && text.format.is_none() && text.length.is_free()
+        text.pattern.is_none() && text.format.is_none() && text.length.is_free() && !text.has_negative_min
     }
 
     /// The characters of a string, unless it is a free one.
@@ -69,6 +69,10 @@ impl Compiler<'_, '_> {
         if syntax == Syntax::Gemma || !self.options.excludes.is_empty() {
             self.depart_length(text.length, place, Departure::LengthDropped);
             return Ok(None);
+        }
+        if text.has_negative_min {
+            let place = self.builder.places.key(place, Keyword::MinLength.name());
+            return Err(self.builder.refuse(place, "`minLength` must not be negative"));
         }
         let falls_back = text.format.is_some() && text.length.is_free() && syntax.has_raw_strings();
         if falls_back && (syntax == Syntax::Cohere || self.meet(Quirk::QuotedUnknownFormat, place, Keyword::Format)) {

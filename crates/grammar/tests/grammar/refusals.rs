@@ -27,6 +27,8 @@ fn schemas() {
         (json!({"type": "array", "minItems": 1}), "/minItems", None, "without `items`"),
         (json!({"type": "string", "pattern": "a\\b"}), "/pattern", Some(1), "in `pattern`, word boundaries"),
         (json!({"type": "string", "minLength": 3, "maxLength": 2}), "/minLength", None, "`minLength` is 3"),
+        (json!({"type": "string", "minLength": -1}), "/minLength", None, "not be negative"),
+        (json!({"type": "object", "maxProperties": 1_u64 << 31}), "/maxProperties", None, "as negative"),
         (json!({"type": "integer", "exclusiveMinimum": true}), "/exclusiveMinimum", None, "whole number"),
         (json!({"type": "number", "exclusiveMinimum": 1, "maximum": 1}), "/exclusiveMinimum", None, "no value"),
         (json!({"enum": []}), "/enum", None, "at least one value"),
