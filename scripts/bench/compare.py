@@ -51,6 +51,7 @@ def main() -> None:
     peer = [sys.executable, str(HERE / "peers.py")]
     engines = {
         report.OURS: ([args.native], {"schemas", "tags", "hard", "scale"}),
+        report.PYTHON: ([*peer, "maskscope", str(args.seconds)], {"schemas", "tags"}),
         report.WASM: ([*NODE, str(HERE / "wasm.mjs"), args.wasm], {"schemas", "tags", "hard"}),
         report.LLGUIDANCE: ([*peer, "llguidance", str(args.seconds)], {"schemas"}),
         report.GLRMASK: ([*peer, "glrmask", str(args.seconds)], {"schemas"}),

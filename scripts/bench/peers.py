@@ -1,6 +1,6 @@
-"""Times one peer on a workload from standard input, printing the same lines as crates/mask-bench.
+"""Times one Python package on a workload from standard input, printing the same lines as crates/mask-bench.
 
-usage: peers.py xgrammar|llguidance|glrmask SECONDS_PER_CASE
+usage: peers.py xgrammar|llguidance|glrmask|maskscope SECONDS_PER_CASE
 A case that takes longer ends the process, since none of the peers can be interrupted.
 """
 
@@ -103,6 +103,28 @@ def glrmask_peer() -> Prepare:
     return prepare
 
 
+def maskscope_peer() -> Prepare:
+    from maskscope import Grammar, Matcher, Tokenizer
+
+    def prepare(workload: Json, words: Any) -> Compiler:
+        tokenizer = Tokenizer.from_pieces(workload["pieces"], stop_tokens=[workload["stop_token"]])
+
+        def compile_case(case: Json) -> Callable[[], Sequence]:
+            grammar = (Grammar.from_structural_tag if case["is_tag"] else Grammar.from_json_schema)(case["source"])
+            matcher = Matcher(grammar, tokenizer)
+            fill = partial(matcher.fill_next_token_bitmask, words)
+
+            def start() -> Sequence:
+                matcher.reset()
+                return Sequence(matcher.accept_token, fill, matcher.is_terminated)
+
+            return start
+
+        return compile_case
+
+    return prepare
+
+
 def measure(compile_case: Compiler, case: Json) -> Json:
     began = perf_counter_ns()
     try:
@@ -146,7 +168,8 @@ def resident_bytes(field: str) -> int:
 
 
 def main() -> None:
-    prepare = {"xgrammar": xgrammar_peer, "llguidance": llguidance_peer, "glrmask": glrmask_peer}[sys.argv[1]]()
+    peers = [xgrammar_peer, llguidance_peer, glrmask_peer, maskscope_peer]
+    prepare = next(peer for peer in peers if peer.__name__ == f"{sys.argv[1]}_peer")()
     workload = json.load(sys.stdin)
     workload["pieces"] = [bytes(piece) for piece in workload["pieces"]]
     words = np.zeros((len(workload["pieces"]) + 31) // 32, dtype=np.int32)

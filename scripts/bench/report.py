@@ -8,8 +8,15 @@ import numpy as np
 from workload import Json
 
 OURS, WASM, XGRAMMAR, LLGUIDANCE, GLRMASK = "Maskscope", "Maskscope in wasm", "XGrammar", "llguidance", "GLRMask"
-COLOURS = {OURS: "#0b62d6", WASM: "#56b4e9", XGRAMMAR: "#d55e00", LLGUIDANCE: "#009e73", GLRMASK: "#a0589a"}
-DASHES = {OURS: "-", WASM: "-", XGRAMMAR: "--", LLGUIDANCE: "-.", GLRMASK: ":"}
+PYTHON = "Maskscope from Python"
+LINES = {
+    OURS: ("-", "#0b62d6"),
+    PYTHON: ("-", "#1b2a4a"),
+    WASM: ("-", "#56b4e9"),
+    XGRAMMAR: ("--", "#d55e00"),
+    LLGUIDANCE: ("-.", "#009e73"),
+    GLRMASK: (":", "#a0589a"),
+}
 
 
 class Samples(NamedTuple):
@@ -68,12 +75,12 @@ def ratio_table(engines: dict[str, Samples]) -> str:
     if not engines:
         return ""
     measures = {
-        name: np.array([np.median(first), p99(first), cold.mean(), p99(cold), warm.mean(), p99(warm)])
+        name: np.array([np.median(first), p99(first), cold.mean(), p99(cold), cold.max(), warm.mean(), p99(warm)])
         for name, (first, cold, warm) in engines.items()
     }
     ours = measures.pop(OURS)
     rows = [[name, *map(number, theirs / ours)] for name, theirs in measures.items()]
-    header = ["times Maskscope's", "first p50", "first p99", "cold mean", "cold p99", "warm mean", "warm p99"]
+    header = ["times Maskscope's", "first p50", "first p99", "cold mean", "cold p99", "cold max", "warm mean", "warm p99"]
     return table(header, rows)
 
 
@@ -131,15 +138,14 @@ def plot(timings: Json, path: Path) -> None:
     for column, axes in enumerate(figure.subplots(1, 3)):
         for name, engine in samples(timings, "schemas").items():
             values = np.quantile(engine[column], shares) / (1e3 if column == 0 else 1)
-            axes.plot(
-                shares, values, DASHES[name], color=COLOURS[name], label=name, linewidth=2.4 if name == OURS else 1.5
-            )
+            dashes, colour = LINES[name]
+            axes.plot(shares, values, dashes, color=colour, label=name, linewidth=2.4 if name == OURS else 1.5)
         axes.set(title=titles[column], xscale="logit", yscale="log", xlabel="percentile")
         axes.set_xticks([0.1, 0.5, 0.9, 0.99, 0.999], ["10", "50", "90", "99", "99.9"])
         axes.yaxis.set_major_formatter("{x:,g}")
         axes.minorticks_off()
         axes.grid(color="#e4e4e4")
         axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False)
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=6, frameon=False)
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "masks"}):
         figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)

@@ -18,12 +18,12 @@ impl Row {
     /// Row `index` of a buffer or a torch tensor, which must be at least `words` wide.
     pub(crate) fn of(bitmask: &Bound<'_, PyAny>, index: usize, words: usize) -> PyResult<Self> {
         // A tensor is no buffer, but its NumPy view is.
-        let view = bitmask.getattr_opt(intern!(bitmask.py(), "numpy"))?.map(|view| view.call0()).transpose()?;
-        let buffer = PyBuffer::<i32>::get(view.as_ref().unwrap_or(bitmask))
+        let buffer = PyBuffer::<i32>::get(bitmask)
+            .or_else(|_| PyBuffer::get(&bitmask.call_method0(intern!(bitmask.py(), "numpy"))?))
             .ok()
             .filter(|buffer| !buffer.readonly() && buffer.is_c_contiguous())
             .filter(|buffer| !matches!(buffer.format().to_bytes(), [b'>' | b'!', ..]))
-            .ok_or_else(|| unusable("the bitmask must be a writable, contiguous array of int32"))?;
+            .ok_or_else(|| unusable("the bitmask must be a writable, contiguous array of int32, on the CPU"))?;
         let (rows, width) = match *buffer.shape() {
             [width] => (1, width),
             [rows, width] => (rows, width),
