@@ -174,6 +174,24 @@ test("a search leads to a tool or a property among 100 tools", async ({ playgrou
   await expect(playground.get("notice")).toContainText("no tool or property named absent");
 });
 
+test("a search takes any case, a part of a name or a path, and withdraws its failure", async ({ playground, page }) => {
+  const person = { type: "object", properties: { email: { type: "string" } } };
+  const tools = [tool("send_Invoice", { payer: person }), tool("book_table", { guest: person, contact: person })];
+  await playground.open(start("", { request: { tools } }));
+  const search = async (text: string) => {
+    await page.getByLabel("Find a tool or property").fill(text);
+    await playground.press("Enter");
+  };
+  await search("absent");
+  await expect(playground.get("notice")).toBeVisible();
+  const found = { INVOICE: /send_Invoice$/, book: /book_table$/, "contact.email": /book_table.*contact.*email$/ };
+  for (const [typed, key] of Object.entries(found)) {
+    await search(typed);
+    await expect(page.locator(".node:focus")).toHaveAttribute("data-key", key);
+    expect(await playground.get("notice").count()).toBe(0);
+  }
+});
+
 test("under a parser with no format of its own, each call has its tool's name", async ({ playground, page }) => {
   const request = { ...weatherCase(3).request, tool_choice: "required" };
   await playground.open(start("", { request, server: { tool_call_parser: "pythonic" } }));

@@ -88,12 +88,13 @@ test("the Prompt view shows the command's prompt, each tool's cost, and a templa
   await playground.get("prompt-text").locator(".from-request").last().hover();
   await expect(playground.get("request").locator(".mark-lit").first()).toContainText("Open https");
 
-  // An output with a call would show that the model knew its tools after all.
-  for (let left = 2; left > 0; left -= 1) await playground.click("Remove this output");
   await playground.click("Set the template");
   await page.getByLabel("--chat-template, as its text").fill("");
   await playground.press("Tab");
   await playground.press("Escape");
+  // An output with a call shows that the model knew its tools after all.
+  await expect(playground.button("Prompt: unknown")).toBeVisible();
+  for (let left = 2; left > 0; left -= 1) await playground.click("Remove this output");
   await expect(playground.button("Prompt: at fault")).toBeVisible();
   await expect(playground.get("prompt-text")).toContainText("SmolLM");
   await expect(playground.get("prompt-text")).not.toContainText("open_page");
@@ -103,7 +104,7 @@ test("the Reply view has the command's replies, follows the stepper, and lights 
   const start = { ...weatherCase(), tokenizer: "bytes", outputs: [{ text: hermesCall("get_weather", '{"location": "Oz"}') }] };
   const [native] = JSON.parse(maskscope("parse", start, "--json")).outputs;
   await playground.open(start, { view: "reply" });
-  await expect(playground.get("reply-verdict")).toHaveText("sound");
+  await expect(playground.get("received-verdict")).toHaveText("sound");
   for (const mode of ["whole", "streamed"]) {
     await expect(playground.get(mode).locator("dd")).toHaveText(["get_weather", native[mode].calls[0].arguments, "tool_calls"]);
   }
@@ -125,6 +126,6 @@ test("the Reply view has the command's replies, follows the stepper, and lights 
 
   await playground.setOutput(start.outputs[0]!.text.slice(0, -18));
   await page.getByLabel("Cut off by the token limit").check();
-  await expect(playground.get("reply-verdict")).toHaveText("broken");
+  await expect(playground.get("received-verdict")).toHaveText("broken");
   await expect(playground.get("reply").locator("[data-code=cut-off]")).toBeVisible();
 });

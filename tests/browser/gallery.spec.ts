@@ -11,7 +11,7 @@ async function expectVerdicts(playground: Playground, grammar: string, schema: s
 }
 
 async function expectParserFault(playground: Playground, code: string): Promise<void> {
-  await expect(playground.get("reply-verdict")).toHaveText("broken");
+  await expect(playground.get("received-verdict")).toHaveText("broken");
   await expect(playground.get("cause").locator("[data-code]")).toHaveAttribute("data-code", code);
   await playground.click("Reply: at fault");
   await expect(playground.get("reply").locator(`[data-code=${code}]`)).toBeVisible();

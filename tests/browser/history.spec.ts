@@ -73,6 +73,21 @@ test("a deleted draft can be restored", async ({ playground }) => {
   await expect(playground.get("output")).toHaveValue("worth keeping");
 });
 
+test("each bin deletes the draft beside it, after the list has changed too", async ({ playground }) => {
+  for (const name of ["first", "second", "third"]) {
+    await playground.open({ ...weatherCase(), request: { tools: [tool(name, {})] }, tokenizer: "bytes" });
+    await playground.setOutput(name);
+    await playground.get("open").click();
+    await expect(playground.get("drafts").locator("strong").first()).toHaveText(name);
+    await playground.press("Escape");
+  }
+  await playground.get("open").click();
+  for (const left of [["second", "first"], ["first"]]) {
+    await playground.button("Delete this draft").first().click();
+    await expect(playground.get("drafts").locator("strong")).toHaveText(left);
+  }
+});
+
 test("an uploaded tokenizer takes a later config file, outlives a serve line and stays listed", async ({ playground }) => {
   await playground.open({ ...weatherCase(), tokenizer: "bytes" });
   await playground.uploadTokenizer(path.join(SMOLLM2, "tokenizer.json"));

@@ -362,6 +362,74 @@ test("a comparison outlives a stopped server, a mistyped seed, another case and 
   expect(await playground.requestText()).toBe('{"type": "string"}');
 });
 
+test("a reload keeps the samples that had finished, and a run that gives no token adds nothing", async ({ playground, local, page, allowed }) => {
+  allowed.errors.push(NETWORK_ERRORS);
+  await open(playground, "strict", local.url);
+  for (const [label, value] of Object.entries({ Samples: "2", Temperature: "0.8", "Top tokens": "5" })) {
+    await page.getByLabel(label).fill(value);
+  }
+  let held = 0;
+  local.fault = ({ request }) => request.includes('"seed":1') && (held += 1) > 0;
+  await playground.button("Compare").click();
+  await expect.poll(() => held, { timeout: 100_000 }).toBe(3);
+  await expect(playground.get("unconstrained").locator("pre")).toBeEmpty();
+  await playground.idle();
+  await page.reload();
+  await expect(page.getByText("The run stopped after 1 of 2 samples")).toBeVisible();
+  await playground.idle();
+
+  local.fault = ({ route }, response) => route.endsWith("/completions") && Boolean(response.writeHead(400).end("No."));
+  await page.getByLabel("Key").fill(KEY);
+  await run(playground, "Compare");
+  await expect(playground.get("live-fault")).toContainText("400");
+  await expect(page.getByLabel("Run of").locator("option")).toHaveCount(1);
+});
+
+test("a comparison says when the settings have changed, and opens again from its file", async ({ playground, local, page }) => {
+  await open(playground, "off-by-default", local.url);
+  await run(playground, "Compare");
+  await playground.get("constrained").getByRole("button", { name: "Open in stepper" }).click();
+  await playground.click("Live");
+  await expect(playground.get("live")).not.toContainText("changed since");
+  await playground.choose("Tool call parser", "kimi_k2");
+  await expect(playground.get("live")).toContainText("The server settings have changed since");
+
+  const buffer = Buffer.from(await playground.downloaded(() => playground.button("Save comparison.json").click()));
+  const file = { name: "comparison.json", mimeType: "application/json", buffer };
+  await playground.get("open").click();
+  await page.getByLabel("Open a file…").setInputFiles(file);
+  await expect(playground.get("notice")).toContainText("opens under Live");
+  await page.getByLabel("Open comparison…").setInputFiles(file);
+  await expect(playground.get("live-recorded")).toContainText("From a file");
+  await expect(playground.get("constrained").locator(".badge")).toHaveText("valid call");
+  await page.getByLabel("Open comparison…").setInputFiles({ ...file, buffer: Buffer.from("{}") });
+  await expect(playground.get("notice")).toContainText("is not a saved comparison");
+});
+
+test("an arm in the stepper keeps its cut, and its text under another tokenizer", async ({ playground, local }) => {
+  local.fault = ({ route, response: text }, response) => {
+    if (route !== "/v1/completions" || !text.startsWith("data:")) return false;
+    response.writeHead(200, { "content-type": "text/event-stream" });
+    return Boolean(response.end(text.replace('"finish_reason":"stop"', '"finish_reason":"length"')));
+  };
+  const openArm = () => playground.get("constrained").getByRole("button", { name: "Open in stepper" }).click();
+  const call = /^<tool_call>\n{"name": "get_weather".*\n<\/tool_call>$/;
+  await open(playground, "off-by-default", local.url);
+  await run(playground, "Compare");
+  await openArm();
+  await playground.openTab("Reply");
+  await expect(playground.page.getByLabel("Cut off by the token limit")).toBeChecked();
+
+  await playground.get("tokenizer").click();
+  await playground.click(/^bytes/);
+  await playground.press("Escape");
+  await expect(playground.get("output")).toHaveValue(call);
+  await playground.click("Remove this output");
+  await playground.click("Live");
+  await openArm();
+  await expect(playground.get("output")).toHaveValue(/^<tool_call>\n{"name": "get_weather"/);
+});
+
 test("a suite that a reload cuts short is kept and resumed, and a run that fails erases nothing", async ({ playground, local, page, allowed }) => {
   allowed.errors.push(NETWORK_ERRORS);
   await openSuite(playground, local.url);
@@ -384,7 +452,13 @@ test("a suite that a reload cuts short is kept and resumed, and a run that fails
   await page.getByLabel("Run of").selectOption({ index: 1 });
   await playground.idle();
   await run(playground, "Resume");
-  await expect(playground.get("live-outcome")).toContainText("complete");
+  await expect(playground.get("live-outcome")).toHaveText(/^complete/);
+  for (const [index, outcome, lines] of [[0, /^incomplete/, 5], [1, /^complete/, 6]] as const) {
+    await page.getByLabel("Run of").selectOption({ index });
+    await expect(playground.get("live-outcome")).toHaveText(outcome);
+    const saved = await playground.downloaded(() => playground.button("Save results.jsonl").click());
+    expect(saved.trimEnd().split("\n")).toHaveLength(lines);
+  }
   local.stop();
   await run(playground, "Run suite");
   await expect(playground.get("live-fault")).toContainText("Cannot reach");

@@ -135,3 +135,11 @@ test("a reason advises nothing that the mask refuses", async ({ playground, page
   await expect(await why('{"level": "low", "note": "a', 10)).toContainText("maxLength");
   await expect(playground.get("why")).not.toContainText("must be written as");
 });
+
+test("the row that a key selects stays in view beside its explanation", async ({ playground }) => {
+  await playground.open({ ...weatherCase(), outputs: [{ text: "" }] });
+  await playground.get("tokens").focus();
+  await playground.press("End");
+  await expect(playground.get("why")).toBeVisible();
+  await expect(playground.get("tokens").locator("[aria-selected=true]")).toBeInViewport({ ratio: 0.9 });
+});

@@ -146,7 +146,7 @@ test("SGLang's launch line sets the server, whose reply is not modelled", async 
   await expect(page.getByLabel("Tool call parser")).toHaveValue("qwen");
   const [native] = JSON.parse(maskscope("trace", await playground.link(), "--json")).outputs;
   expect(native.steps.at(-1)).toMatchObject(await playground.mask());
-  await expect(playground.get("reply-verdict")).toHaveText("unknown");
+  await expect(playground.get("received-verdict")).toHaveText("unknown");
   await expect(page.getByRole("tabpanel")).toContainText(/SGLang.*not modelled/);
 });
 

@@ -119,3 +119,12 @@ test("a keyword and its tokens light each other", async ({ playground, page }) =
   await page.mouse.move(0, 0);
   await expect(page.locator(".mark-lit, .token.lit")).toHaveCount(0);
 });
+
+test("a number out of range marks the bound that it passes", async ({ playground }) => {
+  const tools = [tool("book", { people: { type: "integer", minimum: 1, maximum: 12 } })];
+  await playground.open({ ...weatherCase(), request: { tools } });
+  for (const [people, bound] of [["44", "maximum"], ["0", "minimum"], ["-3", "minimum"]] as const) {
+    await playground.setOutput(hermesCall("book", `{"people": ${people}}`));
+    await expect(playground.get("explanation").locator(".link")).toHaveAttribute("title", new RegExp(`/people/${bound} `));
+  }
+});

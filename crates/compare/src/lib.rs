@@ -99,6 +99,18 @@ pub async fn compare(
     options: &Options,
     on_progress: &dyn Fn(Progress),
 ) -> Result<Comparison, Fault> {
+    compare_in_parts(client, server, subject, options, on_progress, &drop).await
+}
+
+/// As [`compare`], for a caller that may not see the end: between samples, `on_part` gets the comparison so far.
+pub async fn compare_in_parts(
+    client: &Client<'_>,
+    server: &ServerInfo,
+    subject: &Subject<'_>,
+    options: &Options,
+    on_progress: &dyn Fn(Progress),
+    on_part: &dyn Fn(Comparison),
+) -> Result<Comparison, Fault> {
     let model = server.model(options.model.as_deref(), subject.request["model"].as_str())?;
     let mut stated = settings::read(subject.settings, server)?;
     Completion::check(subject.request, stated.route)?;
@@ -139,20 +151,7 @@ pub async fn compare(
 
     let arms =
         Arms { client, model, request: &request, prompt: &prompt_ids, constrained, max_tokens, options, on_progress };
-    let mut samples = Vec::new();
-    for index in 0..options.samples {
-        let sample = arms.sample(index, &mut reviewer, &mut checks).await;
-        let is_lost = sample.arms.iter().all(|arm| arm.fault.is_some());
-        samples.push(sample);
-        if is_lost || client.is_cancelled() {
-            break;
-        }
-    }
-    checks.extend(reviewer.replies.check());
-    checks.extend(
-        reviewer.trouble.map(|error| Check::new(Topic::Masks, None, format!("Some masks are missing: {error}."))),
-    );
-    Ok(Comparison {
+    let mut comparison = Comparison {
         server: server.clone(),
         model: model.id.clone(),
         temperature: request["temperature"].as_f64().unwrap_or_default(),
@@ -161,9 +160,26 @@ pub async fn compare(
         checks,
         prompt,
         prompt_tokens: prompt_ids.len(),
-        samples,
+        samples: Vec::new(),
         settings: target.to_value(),
-    })
+    };
+    for index in 0..options.samples {
+        if index > 0 {
+            let mut part = comparison.clone();
+            let message = format!("The run stopped after {index} of {} samples.", options.samples);
+            part.checks.push(Check::new(Topic::Settings, Some(false), message));
+            on_part(part);
+        }
+        let sample = arms.sample(index, &mut reviewer, &mut comparison.checks).await;
+        let is_lost = sample.arms.iter().all(|arm| arm.fault.is_some());
+        comparison.samples.push(sample);
+        if is_lost || client.is_cancelled() {
+            break;
+        }
+    }
+    let missing = |error| Check::new(Topic::Masks, None, format!("Some masks are missing: {error}."));
+    comparison.checks.extend(reviewer.replies.check().into_iter().chain(reviewer.trouble.map(missing)));
+    Ok(comparison)
 }
 
 /// The user's request, less the fields that a comparison sets itself.

@@ -15,6 +15,7 @@ pub(crate) fn check(session: &mut Session, ids: &[u32]) -> Result<MaskCheck, Err
     let refused_step = trace.refused_step();
     let message = match (refused_step, trace.explanation) {
         (Some(step), Some(why)) => format!("Our masks refuse token {}. {}", step + 1, why.message),
+        _ if ids.len() == 1 => "Our masks allow its one token.".to_owned(),
         _ => format!("Our masks allow all {} tokens.", ids.len()),
     };
     Ok(MaskCheck { refused_step, message })

@@ -187,7 +187,7 @@ impl Reviewer<'_> {
             }
             None if served.token_ids.is_empty() => (Serving::Unknown, "The server sent no tokens for it."),
             None if self.rendered == Serving::OtherGrammar => (self.rendered, "/render shows it."),
-            None if saw_mask => (Serving::Constrained, "The server's top tokens for it include masked ones."),
+            None if saw_mask => (Serving::Constrained, "The server's logprobs for it show a mask at work."),
             None if self.rendered != Serving::Unknown => (self.rendered, "/render shows it."),
             None if follows_grammar && was_forced => (Serving::Constrained, "It took the constrained arm's path."),
             None => (Serving::Unknown, "Nothing in its output needed a mask."),

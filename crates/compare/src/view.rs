@@ -1,6 +1,7 @@
 //! What a comparison found, as plain data.
 
 use maskscope_analysis::Token;
+use maskscope_case::{Observation, Output};
 use maskscope_client::{Call, Fault, ServerInfo, Timing};
 use maskscope_diagnose::{Layer, Symptom};
 use serde::{Deserialize, Serialize};
@@ -197,6 +198,14 @@ impl Arm {
         self.parting_span.and_then(split).unwrap_or((&self.text, "", ""))
     }
 
+    /// Its tokens as an output of a case, with whatever ended it early.
+    pub fn observation(&self) -> Observation {
+        let mut observation = Observation::from(Output::TokenIds(self.token_ids.clone()));
+        observation.finish_reason =
+            self.finish_reason.clone().filter(|reason| reason != "stop" && reason != "tool_calls");
+        observation
+    }
+
     /// The length, the times and the finish reason, on one line.
     pub fn statistics(&self) -> String {
         let Timing { first_token_ms, step_ms, total_ms } = self.timing;
@@ -256,6 +265,9 @@ impl Sample {
     pub fn parting_text(&self) -> &str {
         match &self.parting {
             Some(parting) => &parting.explanation,
+            None if self.arms[..2].iter().any(|arm| arm.token_ids.is_empty()) => {
+                "An arm wrote nothing, so the two cannot be compared."
+            }
             None if self.arms[..2].iter().any(|arm| arm.fault.is_some()) => "The arms agree as far as both got.",
             None => "The unconstrained and the constrained arm wrote the same tokens.",
         }

@@ -1,5 +1,6 @@
 //! The entry point: one case, diagnosed.
 
+use maskscope_analysis::lint::Severity;
 use maskscope_analysis::{Backend, Error, Guidance, Tokenizer};
 use maskscope_case::Case;
 
@@ -43,9 +44,11 @@ impl<'a> Incident<'a> {
         let prompt = prompt::view(&run);
         let mut causes = request::causes(&mut run, &prompt, &observations);
         let overview = run.session.overview();
+        // An error of the template that is not blamed below may be of another template than the server's.
+        let is_flawed = prompt.findings.iter().any(|finding| finding.severity == Severity::Error);
         let stages = Stages {
             request: Mark::known(!matches!(overview.backend, Backend::NotModelled | Backend::Error)),
-            prompt: Mark::known(prompt.prompt.is_some()),
+            prompt: Mark::known(prompt.prompt.is_some() && !is_flawed),
             masks: Mark::known(overview.has_masks),
             reply: Mark::Unknown,
         };

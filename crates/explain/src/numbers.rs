@@ -26,8 +26,9 @@ pub(crate) fn number(scene: &Scene, slot: &Slot) -> Option<Diagnosis> {
     }
     let bounds: Vec<_> = BOUNDS.into_iter().filter(|(keyword, _)| schema[keyword].is_number()).collect();
     // A token may hold just the start of a number.
-    let parses = |ending: &[u8]| serde_json::from_slice::<f64>(&[&slot.written, ending].concat()).is_ok();
-    let Some(&(first, _)) = bounds.first().filter(|_| parses(b"") || (slot.is_cut && parses(b"0"))) else {
+    let read = |ending: &[u8]| serde_json::from_slice::<f64>(&[&slot.written, ending].concat()).ok();
+    let Some(&(first, _)) = bounds.first().filter(|_| read(b"").is_some() || (slot.is_cut && read(b"0").is_some()))
+    else {
         let message = format!("{subject} must be a number as JSON writes it, not {written}.");
         return Some(blame(scene, expr, Diagnosis::new(Cause::Syntax, message)));
     };
@@ -36,11 +37,21 @@ pub(crate) fn number(scene: &Scene, slot: &Slot) -> Option<Diagnosis> {
     }
     let phrases: Vec<_> = bounds.iter().map(|(keyword, words)| format!("{words} {}", schema[keyword])).collect();
     let message = format!("{subject} must be {}, not {written}.", all_of(&phrases));
-    let violation = slot.parsed(false).and_then(|value| scene.violations(schema, &value)?.into_iter().next());
+    let value = read(b"").or_else(|| read(b"1")).unwrap_or_default();
+    let broken = bounds.iter().map(|(keyword, _)| *keyword).find(|keyword| breaks(value, keyword, schema));
     let hint = "JSON Schema accepts this value, but XGrammar does not take this spelling of it.";
     let diagnosis =
         Diagnosis::new(Cause::Range, message).hint(slot.is_valid(scene, schema, false).then(|| hint.to_owned()));
-    Some(blame_keyword(scene, expr, violation.as_ref().map_or(first, |found| &found.keyword), diagnosis))
+    Some(blame_keyword(scene, expr, broken.unwrap_or(first), diagnosis))
+}
+
+fn breaks(value: f64, keyword: &str, schema: &Value) -> bool {
+    schema[keyword].as_f64().is_some_and(|bound| match keyword {
+        "minimum" => value < bound,
+        "exclusiveMinimum" => value <= bound,
+        "maximum" => value > bound,
+        _ => value >= bound,
+    })
 }
 
 /// What a range masks whatever the number's size.

@@ -24,8 +24,8 @@ pub use maskscope_diagnose::{Finding, Symptom};
 pub mod compare {
     pub use maskscope_compare::{
         Arm, ArmVerdict, Candidate, Check, Comparison, Diagnosis, MAX_SAMPLES, MaskCheck, Options, Parting, Progress,
-        Removed, Sample, ServerReply, Serving, Step, Subject, Topic, check_vocabulary, compare, detect_parser,
-        parse_on_server,
+        Removed, Sample, ServerReply, Serving, Step, Subject, Topic, check_vocabulary, compare, compare_in_parts,
+        detect_parser, parse_on_server,
     };
     pub use maskscope_diagnose::Layer;
 }

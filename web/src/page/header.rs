@@ -49,5 +49,5 @@ fn ThemeSwitch() -> impl IntoView {
         let is_dark = style.and_then(|style| style.get_property_value("color-scheme").ok()).as_deref() == Some("dark");
         chosen.set(Some(if is_dark { "light" } else { "dark" }.to_owned()));
     };
-    view! { <IconButton icon=Icon::THEME label="Switch between light and dark" on:click=switch /> }
+    view! { <IconButton icon=Icon::THEME label="Switch between light and dark" on_click=switch /> }
 }

@@ -3,6 +3,7 @@
 pub mod audit;
 pub mod case;
 pub mod check;
+pub mod find;
 pub mod graph;
 pub mod incident;
 pub mod lint;
@@ -61,7 +62,7 @@ pub(crate) fn dispatch<const IS_FULL: bool>(name: &str, body: &str, workspace: &
         case::ReadYaml,
         check::Check,
         graph::Draw,
-        graph::Find,
+        find::Find,
         graph::Position,
         incident::Diagnose,
         incident::Render,

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use maskscope_analysis::Tokenizer;
-use maskscope_case::{Case, Document, Output, Reader, Route};
+use maskscope_case::{Case, Document, Reader, Route};
 use maskscope_live::compare::{self, Arm, Comparison, MAX_SAMPLES, Options, Progress, Subject};
 use maskscope_live::{ArmKind, Model};
 use serde_json::Value;
@@ -169,7 +169,7 @@ fn status(arm: &Arm) -> Status {
 
 fn save_case(path: &Path, mut case: Case, comparison: &Comparison) -> Result<()> {
     case.server = comparison.settings.clone();
-    case.outputs = comparison.arms().map(|arm| Output::TokenIds(arm.token_ids.clone())).collect();
+    case.set_observations(comparison.arms().map(Arm::observation).collect());
     let text = terminal::json(&case.to_json(), true)? + "\n";
     files::replace(path, text.as_bytes()).map(drop)
 }

@@ -81,22 +81,27 @@ pub(super) fn TokenList(filter: Filter, asked: RwSignal<Option<TokenId>>) -> imp
         }
     });
 
+    // The explanation of the active row takes room from the list.
+    let visible = move || (size.get().1 as usize / ROW_HEIGHT).max(1);
+    Effect::new(move || {
+        if let Some(row) = active.get() {
+            scroll_to(top.get_untracked().clamp((row + 1).saturating_sub(visible()), row));
+        }
+    });
+
     let pick = move |row: &TokenRow| match row.allowed {
         true => writer.extend(Extension::Token(row.token.id)),
         false => asked.set(Some(row.token.id)),
     };
     let on_key = move |event: KeyboardEvent| {
-        let (Some(last), Some(scroller)) = (total.get().and_then(|total| total.checked_sub(1)), scroller.get()) else {
-            return;
-        };
-        let visible = (scroller.client_height() as usize / ROW_HEIGHT).max(1);
+        let Some(last) = total.get().and_then(|total| total.checked_sub(1)) else { return };
         let row = match (event.key().as_str(), active.get()) {
             ("Enter", Some(row)) => return row_at(row).iter().for_each(pick),
             ("ArrowDown" | "ArrowUp" | "PageDown" | "PageUp", None) => top.get(),
             ("ArrowDown", Some(row)) => row + 1,
             ("ArrowUp", Some(row)) => row.saturating_sub(1),
-            ("PageDown", Some(row)) => row + visible,
-            ("PageUp", Some(row)) => row.saturating_sub(visible),
+            ("PageDown", Some(row)) => row + visible(),
+            ("PageUp", Some(row)) => row.saturating_sub(visible()),
             ("Home", _) => 0,
             ("End", _) => last,
             _ => return,
@@ -104,7 +109,6 @@ pub(super) fn TokenList(filter: Filter, asked: RwSignal<Option<TokenId>>) -> imp
         .min(last);
         event.prevent_default();
         active.set(Some(row));
-        scroll_to(top.get().clamp((row + 1).saturating_sub(visible), row));
     };
     let rows = move || page.get().map(|page| (page.offset..).zip(page.rows).collect::<Vec<_>>()).unwrap_or_default();
     let draw = move |(index, row): (usize, TokenRow)| {

@@ -49,7 +49,7 @@ pub(crate) fn MaskPane() -> impl IntoView {
     let answer = move || {
         why.value.get().map(|explanation| view! {
             <div class="why" data-testid="why">
-                <Reason explanation /> <IconButton icon=Icon::CROSS label="Close" on:click=move |_| asked.set(None) />
+                <Reason explanation /> <IconButton icon=Icon::CROSS label="Close" on_click=move |_| asked.set(None) />
             </div>
         })
     };

@@ -98,20 +98,20 @@ pub(super) fn Controls() -> impl IntoView {
     view! {
         <div class="controls">
             <div class="row">
-                <IconButton icon=Icon::FIRST label="First step" disabled=at_start on:click=move |_| app.step.set(Some(0)) />
+                <IconButton icon=Icon::FIRST label="First step" disabled=at_start on_click=move |_| app.step.set(Some(0)) />
                 <IconButton
                     icon=Icon::PREVIOUS
                     label="Previous step (left arrow)"
                     disabled=at_start
-                    on:click=move |_| app.step.set(step().map(|step| step.saturating_sub(1)))
+                    on_click=move |_| app.step.set(step().map(|step| step.saturating_sub(1)))
                 />
                 <IconButton
                     icon=Icon::NEXT
                     label="Next step (right arrow)"
                     disabled=at_end
-                    on:click=move |_| app.step.set(step().map(|step| step + 1))
+                    on_click=move |_| app.step.set(step().map(|step| step + 1))
                 />
-                <IconButton icon=Icon::LAST label="Last step" disabled=at_end on:click=move |_| app.step.set(None) />
+                <IconButton icon=Icon::LAST label="Last step" disabled=at_end on_click=move |_| app.step.set(None) />
                 <span class="position" data-testid="position">{position}</span>
                 <Show when=move || is_refused() && !at_end.get()>
                     <button class="link" on:click=move |_| app.step.set(None)>"Go to the refusal"</button>

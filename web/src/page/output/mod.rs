@@ -56,10 +56,10 @@ pub(crate) fn OutputPane() -> impl IntoView {
                     on_select=move |index| app.select_output(index)
                     tab=move |index| tab(app, index)
                 />
-                <IconButton icon=Icon::PLUS label="Add an output" on:click=move |_| writer.add(text_output("")) />
+                <IconButton icon=Icon::PLUS label="Add an output" on_click=move |_| writer.add(text_output("")) />
                 <span class="spacer"></span>
                 <actions::Sample />
-                <IconButton icon=Icon::TRASH label="Remove this output" on:click=move |_| writer.remove() />
+                <IconButton icon=Icon::TRASH label="Remove this output" on_click=move |_| writer.remove() />
             </div>
             <div class="output-body"><text::OutputText /> {body}</div>
         </section>
@@ -89,7 +89,7 @@ fn schema_sign(checked: Option<&Checked>) -> Sign {
     }
 }
 
-fn reply_sign(checked: Option<&Checked>) -> Sign {
+fn received_sign(checked: Option<&Checked>) -> Sign {
     let Some(checked) = checked else { return WAITING };
     match checked.is_received_sound {
         Some(true) => ("good", Icon::CHECK, "sound"),
@@ -104,7 +104,7 @@ fn signs(app: App, index: usize) -> Option<[(&'static str, Sign); 3]> {
     Some([
         ("grammar", grammar_sign(&trace)),
         ("schema", schema_sign(checked.as_ref())),
-        ("reply", reply_sign(checked.as_ref())),
+        ("received", received_sign(checked.as_ref())),
     ])
 }
 

@@ -53,7 +53,7 @@ pub(crate) fn RequestPane() -> impl IntoView {
             {move || app.lesson().map(|text| view! {
                 <div class="lesson" data-testid="lesson">
                     <p><Prose text /></p>
-                    <IconButton icon=Icon::CROSS label="Hide this note" on:click=move |_| app.about.set(None) />
+                    <IconButton icon=Icon::CROSS label="Hide this note" on_click=move |_| app.about.set(None) />
                 </div>
             })}
             <div class="editor" node_ref=host></div>

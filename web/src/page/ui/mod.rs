@@ -9,7 +9,7 @@ mod tabs;
 use leptos::prelude::*;
 use maskscope_analysis::lint::Severity;
 use wasm_bindgen::JsValue;
-use web_sys::{File, HtmlInputElement};
+use web_sys::{File, HtmlInputElement, MouseEvent};
 
 pub(crate) use icon::Icon;
 pub(crate) use notice::{NoticeBar, Notices};
@@ -58,13 +58,19 @@ pub(crate) fn PointerLink(#[prop(into)] pointer: String, children: Children) -> 
 }
 
 /// A button that shows only an icon. `label` is its name and its tooltip.
+///
+/// The handler is a property, since Leptos keeps a component's first `on:click` when it redraws a list.
 #[component]
 pub(crate) fn IconButton(
     icon: Icon,
     label: &'static str,
     #[prop(into, optional)] disabled: Signal<bool>,
+    on_click: impl Fn(MouseEvent) + 'static,
 ) -> impl IntoView {
-    view! { <button class="icon-button" aria-label=label title=label disabled=disabled>{icon.view()}</button> }
+    let on_click: Box<dyn Fn(MouseEvent)> = Box::new(on_click);
+    view! {
+        <button class="icon-button" aria-label=label title=label disabled=disabled on:click=on_click>{icon.view()}</button>
+    }
 }
 
 /// A button that asks for files.

@@ -59,6 +59,11 @@ impl Notices {
         });
     }
 
+    /// Takes away a message that no longer holds.
+    pub(crate) fn dismiss(self) {
+        self.shown.set(None);
+    }
+
     fn show(self, notice: Notice, seconds: Option<u64>) {
         self.timer.get_value().inspect(|timer| timer.clear());
         let hide_after = |seconds| set_timeout_with_handle(move || self.shown.set(None), Duration::from_secs(seconds));
@@ -72,7 +77,7 @@ pub(crate) fn NoticeBar(notices: Notices) -> impl IntoView {
     let draw = move |Notice { text, is_error, action }| {
         let button = action.map(|(label, run)| {
             let on_click = move |_| {
-                notices.shown.set(None);
+                notices.dismiss();
                 run();
             };
             view! { <button class="button" on:click=on_click>{label}</button> }
@@ -80,7 +85,7 @@ pub(crate) fn NoticeBar(notices: Notices) -> impl IntoView {
         view! {
             <div class="notice" class:error=is_error data-testid="notice">
                 {is_error.then(|| Icon::WARNING.view())} <p><Prose text /></p> {button}
-                <IconButton icon=Icon::CROSS label="Dismiss" on:click=move |_| notices.shown.set(None) />
+                <IconButton icon=Icon::CROSS label="Dismiss" on_click=move |_| notices.dismiss() />
             </div>
         }
     };

@@ -6,7 +6,7 @@ mod choices;
 mod findings;
 mod gpu;
 mod grammar;
-mod live;
+pub(crate) mod live;
 mod matrix;
 mod opinion;
 pub(crate) mod prompt;
@@ -121,7 +121,7 @@ pub(crate) fn Panel(is_large: RwSignal<bool>) -> impl IntoView {
                     icon=Icon::EXPAND
                     label="Enlarge this view"
                     attr:aria-pressed=move || is_large.get().to_string()
-                    on:click=move |_| is_large.update(|is_large| *is_large = !*is_large)
+                    on_click=move |_| is_large.update(|is_large| *is_large = !*is_large)
                 />
             </div>
             <div class="panel-body dims" role="tabpanel" tabindex="0" aria-label=move || nth(selected.get()).title>

@@ -148,8 +148,8 @@ impl History {
     pub(crate) fn buttons(self) -> impl IntoView {
         let is_empty = |steps: RwSignal<Vec<Snapshot>>| Signal::derive(move || steps.read().is_empty());
         view! {
-            <IconButton icon=Icon::UNDO label="Undo" disabled=is_empty(self.past) on:click=move |_| self.undo() />
-            <IconButton icon=Icon::REDO label="Redo" disabled=is_empty(self.future) on:click=move |_| self.redo() />
+            <IconButton icon=Icon::UNDO label="Undo" disabled=is_empty(self.past) on_click=move |_| self.undo() />
+            <IconButton icon=Icon::REDO label="Redo" disabled=is_empty(self.future) on_click=move |_| self.redo() />
         }
     }
 }

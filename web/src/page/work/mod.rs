@@ -146,6 +146,7 @@ impl Workbench {
         self.save();
         let before = Saved { work: self.link(), is_redacted: false, ..self.saved.get_value() };
         let is_other_draft = before.id.is_some() && before.id != next.id;
+        self.app.notices.dismiss();
         self.show(next);
         if is_other_draft {
             let message = "The case you were editing is kept under Open.";

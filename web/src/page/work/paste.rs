@@ -167,6 +167,9 @@ impl Workbench {
     }
 
     fn open_text(self, text: &str) -> Result<(), String> {
+        if crate::views::live::is_comparison(text) {
+            return Err("it is a comparison, which opens under Live".to_owned());
+        }
         if self.take_reply(text) {
             return Ok(());
         }

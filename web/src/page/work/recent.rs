@@ -44,7 +44,7 @@ pub(crate) fn Open() -> impl IntoView {
                 <button class="grow" on:click=move |_| open(draft.clone())>
                     <strong class="clip">{title}</strong> <span>{note}</span>
                 </button>
-                <IconButton icon=Icon::TRASH label="Delete this draft" on:click=remove />
+                <IconButton icon=Icon::TRASH label="Delete this draft" on_click=remove />
             </div>
         }
     };

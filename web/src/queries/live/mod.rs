@@ -56,7 +56,8 @@ pub enum Event {
     /// With the hub name of the tokenizer to use instead, if the present one differs.
     TokenizerChecked(Check, Option<String>),
     Streamed(Progress),
-    /// With the [`Comparison`](maskscope_live::compare::Comparison) as the command prints it.
+    /// With the [`Comparison`](maskscope_live::compare::Comparison) as the command prints it. It takes the place of
+    /// any earlier one, which had fewer samples.
     Compared {
         json: String,
         step_ms: Option<f64>,

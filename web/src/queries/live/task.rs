@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use maskscope_analysis::{Guidance, Session, Target, Tokenizer};
-use maskscope_live::compare::{self, Check, Subject, Topic};
+use maskscope_live::compare::{self, Check, Comparison, Subject, Topic};
 use maskscope_live::eval::{Evaluation, Pace, Record, Results, Settings, Suite};
 use maskscope_live::{ArmKind, CancelOnDrop, Client, Fault, FaultKind, Model, ServerInfo};
 use serde_json::Value;
@@ -110,13 +110,19 @@ impl Task {
                 let subject = Subject { request, settings, tokenizer, open_session: &open_session };
                 let options = compare::Options { model: Some(model.id.clone()), ..options };
                 let stream = |progress| self.tell(Event::Streamed(progress));
-                let mut comparison = compare::compare(client, server, &subject, &options, &stream).await?;
-                comparison.checks.extract_if(.., |check| check.topic == Topic::Vocabulary).for_each(tell_tokenizer);
-                // Cancelled before any token came, it has nothing to set above an earlier result.
-                if self.running.borrow().is_some() || comparison.arms().any(|arm| !arm.token_ids.is_empty()) {
+                let publish = |mut comparison: Comparison| {
+                    comparison.checks.extract_if(.., |check| check.topic == Topic::Vocabulary).for_each(tell_tokenizer);
                     let json = serde_json::to_string(&comparison).unwrap_or_default();
                     self.tell(Event::Compared { json, step_ms: comparison.step_ms() });
+                };
+                let comparison =
+                    compare::compare_in_parts(client, server, &subject, &options, &stream, &publish).await?;
+                // A run in which no token came has nothing to set above an earlier result.
+                let is_empty = comparison.arms().all(|arm| arm.token_ids.is_empty());
+                if let Some(fault) = comparison.arms().find_map(|arm| arm.fault.clone()).filter(|_| is_empty) {
+                    return Err(fault);
                 }
+                publish(comparison);
             }
             Work::Evaluate { suite, arm, max_tokens, concurrency, earlier } => {
                 let suite = suite.map_or_else(|| Ok(Suite::starter()), |file| Suite::parse(&file.name, &file.text))?;

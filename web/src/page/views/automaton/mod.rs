@@ -6,7 +6,8 @@ mod picture;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use maskscope_analysis::{Frame, Graph, GraphPosition, GraphQuery};
-use maskscope_web::queries::graph::{Draw, Find, Position};
+use maskscope_web::queries::find::Find;
+use maskscope_web::queries::graph::{Draw, Position};
 
 use self::camera::Camera;
 use self::picture::Picture;
@@ -90,6 +91,7 @@ fn Search(sought: RwSignal<Option<String>>) -> impl IntoView {
         spawn_local(async move {
             match path.await {
                 Ok(path) => {
+                    app.notices.dismiss();
                     path.iter().skip(1).for_each(|key| opened.set(key, true));
                     sought.try_set(path.into_iter().next());
                 }
@@ -138,7 +140,7 @@ fn Toolbar(
                 icon=UNFOLD
                 label="Open the current node"
                 disabled=Signal::derive(move || closed_here.read().is_empty())
-                on:click=move |_| {
+                on_click=move |_| {
                     camera.release();
                     closed_here.get().iter().for_each(|node| opened.set(&node.key, true));
                 }
@@ -147,7 +149,7 @@ fn Toolbar(
                 icon=FOLD
                 label="Show the phases alone"
                 disabled=Signal::derive(move || *opened.0.read() == GraphQuery::default())
-                on:click=move |_| {
+                on_click=move |_| {
                     camera.release();
                     opened.0.set(GraphQuery::default());
                 }
@@ -156,11 +158,11 @@ fn Toolbar(
                 icon=FOLLOW
                 label="Follow the current step"
                 attr:aria-pressed=move || camera.follows.get().to_string()
-                on:click=move |_| camera.follows.update(|follows| *follows = !*follows)
+                on_click=move |_| camera.follows.update(|follows| *follows = !*follows)
             />
-            <IconButton icon=Icon::DASH label="Zoom out" disabled=is_absent on:click=move |_| camera.zoom_out() />
-            <IconButton icon=Icon::PLUS label="Zoom in" disabled=is_absent on:click=move |_| camera.zoom_in() />
-            <IconButton icon=FIT label="Fit the automaton" disabled=is_absent on:click=move |_| camera.fit() />
+            <IconButton icon=Icon::DASH label="Zoom out" disabled=is_absent on_click=move |_| camera.zoom_out() />
+            <IconButton icon=Icon::PLUS label="Zoom in" disabled=is_absent on_click=move |_| camera.zoom_in() />
+            <IconButton icon=FIT label="Fit the automaton" disabled=is_absent on_click=move |_| camera.fit() />
             <button class="button" title="Download as SVG" disabled=is_absent on:click=save("automaton.svg", "image/svg+xml", Graph::to_svg)>
                 "SVG"
             </button>

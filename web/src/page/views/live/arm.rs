@@ -1,15 +1,15 @@
 //! One finished arm: its raw text, its calls and its verdicts.
 
 use leptos::prelude::*;
-use maskscope_case::{Link, Output};
-use maskscope_live::compare::{Arm, Comparison};
+use maskscope_live::compare::Arm;
 
+use super::compared::Compared;
 use super::{badge, button, fault_box, prose};
 use crate::state::App;
 use crate::ui::Icon;
 use crate::work::Workbench;
 
-pub(super) fn draw(app: App, comparison: &Comparison, arm: &Arm, case: StoredValue<Link>) -> AnyView {
+pub(super) fn draw(app: App, arm: &Arm, compared: StoredValue<Compared>) -> AnyView {
     let verdict = match (arm.verdict.is_sound(), &arm.fault) {
         (true, _) => badge("good", Icon::CHECK, arm.verdict.label()),
         (false, None) => badge("bad", Icon::CROSS, arm.verdict.label()),
@@ -24,16 +24,10 @@ pub(super) fn draw(app: App, comparison: &Comparison, arm: &Arm, case: StoredVal
         .masks
         .as_ref()
         .map(|masks| view! { <div class="hint" data-testid="live-masks">{prose(&masks.message)}</div> });
-    let (ids, settings) = (arm.token_ids.clone(), comparison.settings.clone());
-    let bench: Workbench = expect_context();
-    let open = move || {
-        // A change of case has a notice of its own, with the way back.
-        let is_same_case = !bench.return_to(case.get_value());
-        if open(app, &settings, ids.clone()) && is_same_case {
-            app.notices.tell("The server settings are now those of the constrained arm.");
-        }
-    };
-    let stepper = (!arm.token_ids.is_empty()).then(|| button("Open in stepper", open));
+    let (bench, opened) = (expect_context::<Workbench>(), arm.clone());
+    let has_case = !compared.read_value().case.text.is_empty();
+    let stepper = (has_case && !arm.token_ids.is_empty())
+        .then(|| button("Open in stepper", move || compared.read_value().open(app, bench, &opened)));
     view! {
         <section class="live-arm" data-testid=arm.kind.name()>
             <h3>{arm.kind.label()} {verdict}</h3>
@@ -56,14 +50,4 @@ fn diagnoses(arm: &Arm) -> Vec<AnyView> {
         view! { <div class="live-diagnosis">{symptoms.collect_view()} {cure}</div> }.into_any()
     };
     groups.map(draw).collect()
-}
-
-/// The stepper shows the case's grammar, so the case takes on whatever the comparison had to add to its settings.
-/// Says whether that changed the grammar.
-fn open(app: App, settings: &serde_json::Value, ids: Vec<u32>) -> bool {
-    let before = app.server.get_untracked();
-    let changed = ["tool_call_parser", "tool_strict_level"].iter().any(|flag| before[flag] != settings[flag]);
-    app.server.set(settings.clone());
-    app.add_output(Output::TokenIds(ids).into());
-    changed
 }

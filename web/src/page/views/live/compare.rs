@@ -2,17 +2,19 @@
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use maskscope_case::{Link, redact};
+use maskscope_case::Link;
 use maskscope_live::compare::{Comparison, MAX_SAMPLES, Options, Sample, Serving};
 use maskscope_live::{ArmKind, Fault, FaultKind};
 use maskscope_web::queries::live::Work;
+use web_sys::File;
 
-use super::runs::Run;
+use super::compared::Compared;
+use super::runs::{Run, read};
 use super::state::{Activity, Live, number};
 use super::{arm, button, check_line, controls, field, prose, raw_text, recorded, steps};
 use crate::glue;
 use crate::state::App;
-use crate::ui::counted;
+use crate::ui::{FileButton, counted};
 use crate::work::Workbench;
 
 pub(super) fn draw(app: App, live: Live) -> AnyView {
@@ -33,21 +35,46 @@ pub(super) fn draw(app: App, live: Live) -> AnyView {
         Memo::new(move |_| live.streamed.read().is_some() || *live.activity.read() == Some(Activity::Comparing));
     let shown = Memo::new(move |_| live.comparisons.shown().or_else(|| live.recorded.get()));
     let body = move || {
-        match shown.get().and_then(|run| Some((maskscope_web::json::read(&run.file.text).ok()?, run))) {
-        _ if live.is_busy() && is_streaming.get() => streams(live),
-        Some((comparison, run)) => results(app, live, comparison, run),
-        None if is_streaming.get() => streams(live),
-        None => view! {
-            <p class="empty">
-                "Runs the request three ways on your server: with no grammar, under the grammar, and as a plain chat "
-                "request. You see where they part, and what the mask took away."
-            </p>
-            <div class="live-row live-centre">{button("Show a recorded comparison", move || show_recorded(app, live))}</div>
+        let finished = || shown.get().and_then(|run| Some((maskscope_web::json::read(&run.file.text).ok()?, run)));
+        match (!live.is_busy() || !is_streaming.get()).then(finished).flatten() {
+            Some((comparison, run)) => results(app, live, comparison, run),
+            None if is_streaming.get() => streams(live),
+            None => invitation(app, live),
         }
-        .into_any(),
-    }
     };
     view! { {controls(live, "Compare", fields, Box::new(run))} {body} }.into_any()
+}
+
+fn invitation(app: App, live: Live) -> AnyView {
+    view! {
+        <p class="empty">
+            "Runs the request three ways on your server: with no grammar, under the grammar, and as a plain chat "
+            "request. You see where they part, and what the mask took away."
+        </p>
+        <div class="live-row live-centre">
+            {button("Show a recorded comparison", move || show_recorded(app, live))} {open_button(app, live)}
+        </div>
+    }
+    .into_any()
+}
+
+fn open_button(app: App, live: Live) -> AnyView {
+    let on_files = move |files: Vec<File>| {
+        spawn_local(async move {
+            match read(&files[0]).await {
+                Ok(file) if is_comparison(&file.text) => {
+                    live.comparisons.keep(Run::new(Some(Link::default()), file), app.notices);
+                }
+                Ok(file) => app.notices.error(&format!("`{}` is not a saved comparison", file.name)),
+                Err(message) => app.notices.error(&message),
+            }
+        });
+    };
+    view! { <FileButton label="Open comparison…" on_files /> }.into_any()
+}
+
+pub(crate) fn is_comparison(text: &str) -> bool {
+    maskscope_web::json::read::<Comparison>(text).is_ok()
 }
 
 fn show_recorded(app: App, live: Live) {
@@ -102,27 +129,37 @@ fn streams(live: Live) -> AnyView {
     view! { <p class="muted">{status}</p> <div class="live-arms">{ArmKind::ALL.map(column)}</div> }.into_any()
 }
 
-fn results(app: App, live: Live, comparison: Comparison, Run { case, file, .. }: Run) -> AnyView {
-    let case = StoredValue::new(case.unwrap_or_default());
+fn results(app: App, live: Live, comparison: Comparison, Run { case, message, file, .. }: Run) -> AnyView {
+    let (case, settings) = (case.unwrap_or_default(), comparison.settings.clone());
+    let is_file = case.text.is_empty();
+    let compared = StoredValue::new(Compared { case, settings, has_added_message: !message.is_empty() });
     let is_recorded = untrack(|| live.comparisons.shown()).is_none();
-    let provenance = is_recorded.then(|| {
+    let provenance = (is_recorded || is_file).then(|| {
         let version = comparison.server.version.as_deref().unwrap_or_default();
-        let text = format!(" On vLLM {version} with {}. It is not of your request or your server.", comparison.model);
-        view! { <p data-testid="live-recorded"><span class="badge accent">"Recorded"</span> {text}</p> }
+        let (badge, caveat) = match is_file {
+            true => ("From a file", "The file does not hold its request."),
+            false => ("Recorded", "It is not of your request or your server."),
+        };
+        let text = format!(" On vLLM {version} with {}. {caveat}", comparison.model);
+        view! { <p data-testid="live-recorded"><span class="badge accent">{badge}</span> {text}</p> }
     });
-    let is_outdated = move || !is_recorded && case.read_value().text != redact(&app.text.read());
+    let bench: Workbench = expect_context();
+    let change = move || {
+        let change = compared.try_read_value().filter(|_| !is_recorded && !is_file)?.change(app, bench)?;
+        Some(view! { <p class="live-note warn">{change}</p> })
+    };
     let save = button("Save comparison.json", move || glue::save_file(&file.name, "application/json", &file.text));
     live.sample.set(0);
     let (warnings, sound): (Vec<_>, Vec<_>) = comparison.checks.iter().partition(|check| check.holds == Some(false));
     let [warnings, sound] = [warnings, sound].map(|checks| checks.into_iter().map(check_line).collect_view());
     let heading = format!("Prompt as the server rendered it ({})", counted(comparison.prompt_tokens, "token"));
     let (prompt, picker) = (raw_text(comparison.prompt.clone()), picker(live, &comparison));
-    let setup = prose(&format!("{} Temperature {}.", comparison.constraint, comparison.temperature));
-    let shown = move || comparison.samples.get(live.sample.get()).map(|shown| sample(app, &comparison, shown, case));
+    let Comparison { constraint, temperature, max_tokens, .. } = &comparison;
+    let setup = prose(&format!("{constraint} Temperature {temperature}, token limit {max_tokens}."));
+    let shown = move || comparison.samples.get(live.sample.get()).map(|shown| sample(app, shown, compared));
     view! {
-        <div class="live-row">{provenance} {live.comparisons.picker()} {save}</div>
-        <p class="live-note warn" hidden=move || !is_outdated()>"The request has changed since this comparison."</p>
-        {warnings} {setup} {picker} {shown} {sound}
+        <div class="live-row">{provenance} {live.comparisons.picker()} {save} {open_button(app, live)}</div>
+        {change} {warnings} {setup} {picker} {shown} {sound}
         <details data-testid="live-prompt"><summary>{heading}</summary> {prompt}</details>
     }
     .into_any()
@@ -141,7 +178,7 @@ fn picker(live: Live, comparison: &Comparison) -> Option<AnyView> {
     })
 }
 
-fn sample(app: App, comparison: &Comparison, sample: &Sample, case: StoredValue<Link>) -> AnyView {
+fn sample(app: App, sample: &Sample, compared: StoredValue<Compared>) -> AnyView {
     let tone = match sample.serving {
         Serving::Constrained => "live-note live-serving good",
         Serving::Unknown => "live-note live-serving muted",
@@ -152,7 +189,7 @@ fn sample(app: App, comparison: &Comparison, sample: &Sample, case: StoredValue<
             <strong>{prose(sample.serving.headline())}</strong> {prose(&sample.serving_evidence)}
         </div>
         <div class="live-parting" data-testid="live-parting">{prose(sample.parting_text())}</div>
-        <div class="live-arms">{sample.arms.iter().map(|each| arm::draw(app, comparison, each, case)).collect_view()}</div>
+        <div class="live-arms">{sample.arms.iter().map(|each| arm::draw(app, each, compared)).collect_view()}</div>
         {(!sample.steps.is_empty()).then(|| steps::draw(sample))}
     }
     .into_any()

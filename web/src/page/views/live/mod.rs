@@ -2,6 +2,7 @@
 
 mod arm;
 mod compare;
+mod compared;
 mod recorded;
 mod runs;
 mod state;
@@ -14,6 +15,7 @@ use maskscope_live::compare::Check;
 use maskscope_live::{Fault, FaultKind};
 use maskscope_web::queries::live::Work;
 
+pub(crate) use self::compare::is_comparison;
 use self::state::{Activity, Field, Live};
 use super::{Layout, View};
 use crate::state::{App, app};

@@ -9,7 +9,7 @@ use super::runs::Run;
 /// `None` if its files cannot be fetched.
 pub(super) async fn fetch() -> Option<Run> {
     let case = Link::of(&Document::parse(&read("case.json").await?.text).ok()?);
-    Some(Run { started: 0, case: Some(case), setup: None, file: read("comparison.json").await? })
+    Some(Run::new(Some(case), read("comparison.json").await?))
 }
 
 async fn read(name: &str) -> Option<NamedText> {

@@ -5,6 +5,7 @@ use leptos::task::spawn_local;
 use maskscope_case::Link;
 use maskscope_web::queries::live::NamedText;
 use serde::{Deserialize, Serialize};
+use web_sys::File;
 
 use crate::glue;
 use crate::ui::{Notices, local_time};
@@ -12,15 +13,28 @@ use crate::ui::{Notices, local_time};
 /// Of each kind.
 const MOST_RUNS: usize = 10;
 
+/// A file crosses to the worker whole, so larger ones are for the command.
+const MAX_FILE_MEGABYTES: u32 = 64;
+
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Run {
     /// When it started, in milliseconds since 1970. This is also its id.
     pub started: u64,
-    /// The case that was compared. A suite has none.
+    /// The case that was compared, which is blank for a file that the user opened. A suite has none.
     pub case: Option<Link>,
+    /// The message that a comparison added to the case's own.
+    #[serde(default)]
+    pub message: String,
     /// What a suite was run with. A file that the user opened does not say.
     pub setup: Option<Setup>,
     pub file: NamedText,
+}
+
+impl Run {
+    /// One that starts now.
+    pub(super) fn new(case: Option<Link>, file: NamedText) -> Self {
+        Self { started: js_sys::Date::now() as u64, case, message: String::new(), setup: None, file }
+    }
 }
 
 /// What a run must be resumed with.
@@ -45,6 +59,13 @@ pub(super) async fn restore(comparisons: Runs, suites: Runs) {
     for run in stored.iter().filter_map(|json| maskscope_web::json::read::<Run>(&json.as_string()?).ok()) {
         if run.case.is_some() { comparisons.insert(run) } else { suites.insert(run) }
     }
+}
+
+pub(super) async fn read(file: &File) -> Result<NamedText, String> {
+    if file.size() > f64::from(MAX_FILE_MEGABYTES << 20) {
+        return Err(format!("{} is over {MAX_FILE_MEGABYTES} MB; use the `maskscope` command for it", file.name()));
+    }
+    Ok(NamedText { name: file.name(), text: glue::read_text(file).await? })
 }
 
 impl Runs {

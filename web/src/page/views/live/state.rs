@@ -93,12 +93,17 @@ impl Live {
         }
         let is_resumed = matches!(work, Ok(Work::Evaluate { earlier: Some(_), .. }));
         let resumed = untrack(|| self.suites.shown()).filter(|_| is_resumed);
-        let started = resumed.map_or(js_sys::Date::now() as u64, |run| run.started);
         let name = if case.is_some() { "comparison.json" } else { "results.jsonl" }.to_owned();
-        let setup =
-            untrack(|| Setup { suite: self.suite.get(), arm: self.arm.get(), max_tokens: self.max_tokens.get() });
-        let setup = case.is_none().then_some(setup);
-        self.current.set_value(Some(Run { started, case, setup, file: NamedText { name, text: String::new() } }));
+        let mut run = Run::new(case, NamedText { name, text: String::new() });
+        run.started = resumed.map_or(run.started, |resumed| resumed.started);
+        untrack(|| match run.case {
+            Some(_) => run.message = self.message.read().trim().to_owned(),
+            None => {
+                run.setup =
+                    Some(Setup { suite: self.suite.get(), arm: self.arm.get(), max_tokens: self.max_tokens.get() })
+            }
+        });
+        self.current.set_value(Some(run));
         self.activity.set(Some(activity));
         self.is_cancelled.set_value(false);
         self.fault.set(None);
@@ -176,7 +181,7 @@ impl Live {
                     app.decode_step_ms.set(step_ms);
                 }
                 self.streamed.set(None);
-                self.append(&json);
+                self.current.write_value().iter_mut().for_each(|run| run.file.text.clone_from(&json));
             }
             Event::Began { file, done, total } => {
                 self.append(&file);

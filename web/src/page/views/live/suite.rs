@@ -7,15 +7,12 @@ use maskscope_live::{ArmKind, Fault};
 use maskscope_web::queries::live::{FailedRequest, NamedText, Report, Row, Work};
 use web_sys::File;
 
-use super::runs::{Run, Setup};
+use super::runs::{Run, Setup, read};
 use super::state::{Activity, Live, number};
 use super::{badge, button, controls, field, prose, raw_text, row, table};
 use crate::glue;
 use crate::state::App;
 use crate::ui::{FileButton, Icon, counted};
-
-/// A file crosses to the worker whole, so larger ones are for the command.
-const MAX_FILE_MEGABYTES: u32 = 64;
 
 #[derive(Clone, Copy)]
 enum Role {
@@ -50,8 +47,7 @@ pub(super) fn draw(app: App, live: Live) -> AnyView {
     ];
     let shown = Memo::new(move |_| live.suites.shown().map(|run| run.started));
     Effect::new(move || {
-        shown.track();
-        if live.activity.get_untracked() != Some(Activity::Evaluating) {
+        if shown.get().is_some() && live.activity.get_untracked() != Some(Activity::Evaluating) {
             against(app, live, live.baseline.get_untracked());
         }
     });
@@ -116,7 +112,7 @@ fn file_button(app: App, live: Live, label: &'static str, role: Role) -> AnyView
                 (Ok(file), Role::Suite) => live.suite.set(Some(file)),
                 (Ok(file), Role::Baseline) => against(app, live, Some(file)),
                 (Ok(file), Role::Results) => {
-                    let run = Run { started: js_sys::Date::now() as u64, case: None, setup: None, file };
+                    let run = Run::new(None, file);
                     if live.summarize(app, Some(run.clone()), live.baseline.get_untracked()).await {
                         live.suites.keep(run, app.notices);
                     }
@@ -125,13 +121,6 @@ fn file_button(app: App, live: Live, label: &'static str, role: Role) -> AnyView
         });
     };
     view! { <FileButton label on_files /> }.into_any()
-}
-
-async fn read(file: &File) -> Result<NamedText, String> {
-    if file.size() > f64::from(MAX_FILE_MEGABYTES << 20) {
-        return Err(format!("{} is over {MAX_FILE_MEGABYTES} MB; use `maskscope eval` for it", file.name()));
-    }
-    Ok(NamedText { name: file.name(), text: glue::read_text(file).await? })
 }
 
 fn progress(live: Live) -> AnyView {
