@@ -1,4 +1,5 @@
 // A log on the page. The fixture fails any test in which the page contacts another host.
+import { appendFileSync, writeFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 
 import { type Playground, expect, test, tool } from "./support/index.ts";
@@ -44,4 +45,27 @@ test("a log's planted totals are drawn for each setting, and nothing is uploaded
   await playground.button("line 401").first().click();
   await expect(playground.get("grammar-verdict")).toHaveText("rejected");
   await expect(playground.get("schema-verdict")).toHaveText("valid");
+});
+
+test("a dropped log is audited, and totals that are missing or old say so", async ({ playground, page, allowed }, info) => {
+  allowed.errors.push(/Failed to load resource|ERR_/);
+  const audit = playground.get("audit");
+  await playground.open({ request, server: {}, tokenizer: "bytes" }, { view: "audit" });
+  await playground.drop("Audit", "calls.jsonl", lines(2, '{"url": "https://"}'));
+  await expect(audit).toContainText("No line could be judged");
+  await playground.click("Compare from here");
+  await playground.choose("Tool call parser", "hermes");
+  await expect(playground.get("unread")).toContainText("with the earlier settings");
+  await playground.click("Stop comparing");
+  await expectTotals(playground, { sound: 2 });
+
+  const file = info.outputPath("growing.jsonl");
+  writeFileSync(file, lines(3, '{"url": "https://"}'));
+  await page.getByLabel("Open a log…").setInputFiles(file);
+  await expectTotals(playground, { sound: 3 });
+  await expect(audit.getByText("the last audit that finished")).toBeHidden();
+  appendFileSync(file, lines(1, "{}"));
+  await playground.choose("Strict level", "parameter");
+  await expect(audit.getByRole("alert")).toContainText("has changed or moved since it was opened");
+  await expect(audit.getByText("the last audit that finished")).toBeVisible();
 });

@@ -95,3 +95,11 @@ test("it fits a phone", async ({ playground, page }) => {
   expect(await page.locator(".gpu").evaluate((view) => view.scrollWidth)).toBeLessThanOrEqual(390);
   await playground.expectAccessible();
 });
+
+test("a dropped result opens, and keeps a batch size within its range", async ({ playground, page }) => {
+  await page.getByLabel("Batch size", { exact: true }).fill("24");
+  await playground.drop("GPU cost", "mine.json", JSON.stringify({ ...SHIPPED, device: "My card" }));
+  await expect(page.getByText("My card")).toBeVisible();
+  await expect(page.getByLabel("Batch size", { exact: true })).toHaveValue("24");
+  await expect(page.getByText("its times are interpolated")).toBeVisible();
+});

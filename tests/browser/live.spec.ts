@@ -208,6 +208,8 @@ test("with no server, the recorded comparison is offered, marked, and is what th
   await playground.get("constrained").getByRole("button", { name: "Open in stepper" }).click();
   await expect(playground.get("grammar-verdict")).toHaveText("accepted");
   await expect(playground.get("request")).toContainText("get_weather");
+  await expect(playground.page.getByRole("tab", { name: /^Output/ })).toHaveCount(1);
+  await expect(playground.button("Prompt: sound")).toBeVisible();
 });
 
 test("the server's tokenizer is suggested in place of another", async ({ playground, url }) => {
@@ -399,7 +401,8 @@ test("a comparison says when the settings have changed, and opens again from its
   await playground.get("open").click();
   await page.getByLabel("Open a file…").setInputFiles(file);
   await expect(playground.get("notice")).toContainText("opens under Live");
-  await page.getByLabel("Open comparison…").setInputFiles(file);
+  await playground.drop("Live", file.name, String(buffer));
+  expect(await playground.get("notice").count()).toBe(0);
   await expect(playground.get("live-recorded")).toContainText("From a file");
   await expect(playground.get("constrained").locator(".badge")).toHaveText("valid call");
   await page.getByLabel("Open comparison…").setInputFiles({ ...file, buffer: Buffer.from("{}") });

@@ -146,7 +146,8 @@ impl Auditor<'_> {
         let Self { audit, open, judges, .. } = self;
         let compile = || {
             let judge = |target| Judge::new(request, target, open);
-            Ok(Judges { now: judge(&audit.target)?, before: audit.before.as_ref().map(judge).transpose()? })
+            let earlier = |target| judge(target).map_err(|reason| format!("with the earlier settings, {reason}"));
+            Ok(Judges { now: judge(&audit.target)?, before: audit.before.as_ref().map(earlier).transpose()? })
         };
         judges.entry(request.clone()).or_insert_with(compile).as_mut().map_err(|reason| reason.clone())
     }

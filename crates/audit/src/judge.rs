@@ -40,7 +40,7 @@ impl Judge {
         match session.decision().refusal() {
             // A server answered this request, so the line or the settings are not what it had.
             Some(refusal) if !matches!(refusal.cause, Refusal::Uncompilable | Refusal::TooDeep) => {
-                Err(format!("these settings do not take its request. {}", refusal.text.trim_end_matches('.')))
+                Err(format!("the server would not take its request. {}", refusal.text.trim_end_matches('.')))
             }
             None if !session.overview().has_masks => {
                 Err(format!("its masks are unknown. {}", session.overview().summary.trim_end_matches('.')))

@@ -107,6 +107,8 @@ impl Case {
             let items = outputs.items().ok_or_else(|| wrong(outputs, "`outputs` must be an array"))?;
             let read = |item: &Node| Observation::from_value(&item.to_value()).map_err(|message| wrong(item, &message));
             case.set_observations(items.iter().map(read).collect::<Result<Vec<_>, _>>()?.concat());
+        } else if let Some(Ok(seen)) = field("response").map(|node| Observation::from_value(&node.to_value())) {
+            case.set_observations(seen);
         }
         Ok((case, request))
     }

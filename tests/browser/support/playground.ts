@@ -90,6 +90,18 @@ export class Playground {
     await this.idle();
   }
 
+  /** Drops a file on a view's pane. */
+  async drop(view: string, name: string, text: string): Promise<void> {
+    const carrying = ([name = "", text = ""]: string[]) => {
+      const transfer = new DataTransfer();
+      transfer.items.add(new File([text], name));
+      return transfer;
+    };
+    const dataTransfer = await this.page.evaluateHandle(carrying, [name, text]);
+    await this.page.getByRole("region", { name: view, exact: true }).dispatchEvent("drop", { dataTransfer });
+    await this.idle();
+  }
+
   /** The output's token at a step. */
   token(step: number): Locator {
     return this.page.locator(`#token-${step}`);

@@ -4,7 +4,7 @@ use leptos::prelude::*;
 
 use crate::state::app;
 use crate::ui::{Icon, IconButton};
-use crate::views::{self, Layout};
+use crate::views;
 use crate::work::storage::preference;
 use crate::work::{Gallery, Open, Share, Workbench};
 
@@ -27,7 +27,7 @@ pub(crate) fn Header() -> impl IntoView {
             </h1>
             <nav class="tabs" aria-label="Tools">
                 {entry(None, "Debugger")}
-                {views::with_layout(Layout::Wide).map(|view| entry(Some(view.id), view.title)).collect_view()}
+                {views::wide_views().map(|view| entry(Some(view.id), view.title)).collect_view()}
             </nav>
             <span class="spacer"></span>
             <div class="row history">{expect_context::<Workbench>().history.buttons()}</div>

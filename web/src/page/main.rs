@@ -50,13 +50,7 @@ fn Page() -> impl IntoView {
             || (app.reading.read().is_none() && app.failure.read().is_none())
     };
     let wide = Memo::new(move |_| views::open_wide_view(app));
-    let on_drop = move |event: web_sys::DragEvent| {
-        let files = glue::files_of(event.data_transfer().and_then(|transfer| transfer.files()));
-        if !files.is_empty() {
-            event.prevent_default();
-            bench.open_files(files);
-        }
-    };
+    let on_drop = ui::on_dropped_files(move |files| bench.open_files(files));
     view! {
         <div
             class="page"

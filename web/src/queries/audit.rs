@@ -98,10 +98,12 @@ async fn read(
     auditor: &mut Auditor<'_>,
     progress: &Rc<RefCell<Progress>>,
 ) -> Result<(), Failure> {
-    let mut body = fetch::send(HttpRequest { url, authorization: None, body: None }).await.map_err(Failure)?.body;
+    // A browser gives no other reason for refusing a file that the user chose.
+    let changed = |_| Failure::new("it has changed or moved since it was opened; open it again");
+    let mut body = fetch::send(HttpRequest { url, authorization: None, body: None }).await.map_err(changed)?.body;
     let mut gzip = MultiGzDecoder::new(Lines { auditor, next: Line::new(name, 1), pending: Vec::new() });
     let mut is_gzip = None;
-    while let Some(chunk) = body.next().await.transpose().map_err(Failure)? {
+    while let Some(chunk) = body.next().await.transpose().map_err(changed)? {
         for slice in chunk.chunks(SLICE_BYTES) {
             match *is_gzip.get_or_insert(slice.starts_with(&GZIP_MARK)) {
                 true => gzip.write_all(slice)?,

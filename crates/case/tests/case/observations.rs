@@ -155,3 +155,10 @@ fn one_paste_may_hold_the_request_and_what_came_back() {
     assert_eq!((&case.server["tool_call_parser"], &case.request["model"]), (&json!("hermes"), &json!("m")));
     assert!(refusal(&format!("{start}\n{{\"model\": oops}}")).message.contains("oops"));
 }
+
+#[test]
+fn a_line_of_a_log_keeps_its_response() {
+    let line = r#"{"request": {"messages": []}, "response": {"choices": [{"message": {"content": "Hi"}}]}}"#;
+    let seen = maskscope_case::Document::parse(line).unwrap().case().observations();
+    assert_eq!(seen.iter().map(|seen| &*seen.response().unwrap().reply.content).collect::<Vec<_>>(), ["Hi"]);
+}

@@ -9,7 +9,7 @@ mod tabs;
 use leptos::prelude::*;
 use maskscope_analysis::lint::Severity;
 use wasm_bindgen::JsValue;
-use web_sys::{File, HtmlInputElement, MouseEvent};
+use web_sys::{DragEvent, File, HtmlInputElement, MouseEvent};
 
 pub(crate) use icon::Icon;
 pub(crate) use notice::{NoticeBar, Notices};
@@ -80,12 +80,14 @@ pub(crate) fn FileButton(
     #[prop(optional)] multiple: bool,
     on_files: impl Fn(Vec<File>) + 'static,
 ) -> impl IntoView {
+    let notices = app().notices;
     let on_change = move |event| {
         let input: HtmlInputElement = event_target(&event);
         let files = glue::files_of(input.files());
         // Otherwise picking the same file again would be no change.
         input.set_value("");
         if !files.is_empty() {
+            notices.dismiss();
             on_files(files);
         }
     };
@@ -93,6 +95,20 @@ pub(crate) fn FileButton(
         <label class="button">
             {label} <input class="visually-hidden" type="file" multiple=multiple on:change=on_change />
         </label>
+    }
+}
+
+/// A handler for `on:drop`. Of those that are nested, the innermost gets the files.
+pub(crate) fn on_dropped_files(on_files: impl Fn(Vec<File>)) -> impl Fn(DragEvent) {
+    let notices = app().notices;
+    move |event| {
+        let files = glue::files_of(event.data_transfer().and_then(|transfer| transfer.files()));
+        if !files.is_empty() {
+            event.prevent_default();
+            event.stop_propagation();
+            notices.dismiss();
+            on_files(files);
+        }
     }
 }
 

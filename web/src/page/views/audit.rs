@@ -15,8 +15,13 @@ use crate::state::{App, app};
 use crate::ui::{FileButton, Problem, Prose, counted, grouped};
 use crate::work::Workbench;
 
-pub(super) const VIEW: View =
-    View { id: "audit", title: "Audit", layout: Layout::Wide, start, draw: || view! { <Page /> }.into_any() };
+pub(super) const VIEW: View = View {
+    id: "audit",
+    title: "Audit",
+    layout: Layout::Wide(|_, files| expect_context::<Audit>().open(&files)),
+    start,
+    draw: || view! { <Page /> }.into_any(),
+};
 
 const POLL_EVERY: Duration = Duration::from_millis(100);
 /// The command has the rest.
@@ -33,6 +38,13 @@ struct Audit {
     /// The last report stays until the next is whole.
     report: RwSignal<Option<Report>>,
     failure: RwSignal<Option<Failure>>,
+}
+
+impl Audit {
+    fn open(self, files: &[File]) {
+        let named = files.iter().map(|file| (file.name(), Url::create_object_url_with_blob(file).unwrap_or_default()));
+        self.logs.set((named.collect(), files.iter().map(|file| file.size()).sum()));
+    }
 }
 
 /// Audits again whenever the logs or the settings differ from those last audited, while the view is open.
@@ -81,33 +93,34 @@ async fn follow(app: App, audit: Audit, start: Start, is_latest: impl Fn() -> bo
 #[component]
 fn Page() -> impl IntoView {
     let (app, audit) = (app(), expect_context::<Audit>());
-    let on_files = move |files: Vec<File>| {
-        let named = files.iter().map(|file| (file.name(), Url::create_object_url_with_blob(file).unwrap_or_default()));
-        audit.logs.set((named.collect(), files.iter().map(|file| file.size()).sum()));
-    };
+    let on_files = move |files: Vec<File>| audit.open(&files);
+    let is_outdated =
+        move || audit.report.read().is_some() && (audit.progress.read().is_some() || audit.failure.read().is_some());
     let names = move || audit.logs.read().0.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
     let is_compared = move || audit.before.read().is_some();
     let compare = move |_| audit.before.set((!is_compared()).then(|| app.server.get()));
-    let body = move || match audit.report.get() {
+    let body = move || {
+        match audit.report.get() {
         Some(report) => draw(report),
         None => view! {
             <p class="empty">
-                "Open a log of requests and replies, to see how many replies are broken, how many the settings on the "
-                "left would prevent, and how many sound ones they would block. It can be from LiteLLM, OpenTelemetry "
+                "Open a log of requests and replies, to see how many replies are broken, how many these server "
+                "settings would prevent, and how many sound ones they would block. It can be from LiteLLM, OpenTelemetry "
                 "or a batch, or have a request and a response on each line, plain or gzipped. It stays in your browser."
             </p>
         }
         .into_any(),
+    }
     };
     view! {
-        <div class="audit" tabindex="0" data-testid="audit" data-running=move || audit.progress.read().is_some().to_string()>
+        <div class="audit" class:outdated=is_outdated tabindex="0" data-testid="audit" data-running=move || audit.progress.read().is_some().to_string()>
             <div class="row">
                 <FileButton label="Open a log…" multiple=true on_files />
                 <span class="grow clip muted">{names}</span>
                 <button
                     class="button"
                     hidden=move || audit.report.read().is_none()
-                    title="Keep these settings, change those on the left, and see what changes"
+                    title="Keep these settings, change them, and see what changes"
                     on:click=compare
                 >
                     {move || if is_compared() { "Stop comparing" } else { "Compare from here" }}
@@ -115,6 +128,7 @@ fn Page() -> impl IntoView {
             </div>
             {move || audit.progress.get().map(|bytes| view! { <progress aria-label="Share of the log read" max=audit.logs.read().1 value=bytes></progress> })}
             <div role="alert">{move || audit.failure.get().map(|failure| view! { <Problem message=failure.0 /> })}</div>
+            <p class="warn" hidden=move || !is_outdated()>"Below is the last audit that finished, not that of these logs and settings."</p>
             {body}
         </div>
     }
@@ -153,6 +167,9 @@ fn draw(report: Report) -> AnyView {
             </section>
         }
     });
+    if judged == 0 {
+        return view! { <Problem message=format!("no line could be judged under {settings}") /> {unread} }.into_any();
+    }
     view! {
         <h2>{format!("{} under {settings}", counted(judged, "exchange"))}</h2>
         <div class="audit-bar" aria-hidden="true">{Class::ALL.map(segment)}</div>

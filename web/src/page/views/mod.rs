@@ -15,10 +15,11 @@ pub(crate) mod reply;
 use std::collections::HashMap;
 
 use leptos::prelude::*;
+use web_sys::File;
 
 pub(crate) use self::choices::Choices;
 use crate::state::{App, app};
-use crate::ui::{Icon, IconButton, TabList};
+use crate::ui::{Icon, IconButton, TabList, on_dropped_files};
 
 pub(crate) struct View {
     /// Names the view in links and saved work, so it never changes.
@@ -31,12 +32,12 @@ pub(crate) struct View {
     pub(crate) draw: fn() -> AnyView,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub(crate) enum Layout {
     /// A tab under the output.
     Tab,
-    /// An entry in the header, which takes the place of the whole stepper.
-    Wide,
+    /// An entry in the header, which takes the place of the whole stepper, and takes the files that are dropped on it.
+    Wide(fn(App, Vec<File>)),
 }
 
 /// In the order of their tabs. The first is the default.
@@ -71,13 +72,17 @@ pub(crate) fn start(app: App) {
     VIEWS.iter().for_each(|view| (view.start)(app));
 }
 
-pub(crate) fn with_layout(layout: Layout) -> impl Iterator<Item = &'static View> {
-    VIEWS.iter().filter(move |view| view.layout == layout)
+fn tabs() -> impl Iterator<Item = &'static View> {
+    VIEWS.iter().filter(|view| matches!(view.layout, Layout::Tab))
+}
+
+pub(crate) fn wide_views() -> impl Iterator<Item = &'static View> {
+    VIEWS.iter().filter(|view| matches!(view.layout, Layout::Wide(_)))
 }
 
 /// The id of the view that covers the stepper, if one does.
 pub(crate) fn open_wide_view(app: App) -> Option<&'static str> {
-    with_layout(Layout::Wide).map(|view| view.id).find(|id| *id == *app.view.read())
+    wide_views().map(|view| view.id).find(|id| *id == *app.view.read())
 }
 
 pub(crate) fn show_stepper(app: App) {
@@ -88,9 +93,11 @@ pub(crate) fn show_stepper(app: App) {
 
 pub(crate) fn wide_view(id: &str) -> AnyView {
     let draw = |view: &View| {
-        view! { <section class="pane wide" aria-label=view.title>{untrack(view.draw)}</section> }
+        let (Layout::Wide(take), app) = (view.layout, app()) else { return None };
+        let on_drop = on_dropped_files(move |files| take(app, files));
+        Some(view! { <section class="pane wide" aria-label=view.title on:drop=on_drop>{untrack(view.draw)}</section> })
     };
-    VIEWS.iter().find(|view| view.id == id).map(draw).into_any()
+    VIEWS.iter().find(|view| view.id == id).and_then(draw).into_any()
 }
 
 /// The tabs under the output.
@@ -98,9 +105,8 @@ pub(crate) fn wide_view(id: &str) -> AnyView {
 pub(crate) fn Panel(is_large: RwSignal<bool>) -> impl IntoView {
     let app = app();
     let Badges(badges) = expect_context();
-    let nth = |index| with_layout(Layout::Tab).nth(index).unwrap_or(&VIEWS[0]);
-    let selected =
-        Memo::new(move |_| with_layout(Layout::Tab).position(|view| view.id == *app.view.read()).unwrap_or(0));
+    let nth = |index| tabs().nth(index).unwrap_or(&VIEWS[0]);
+    let selected = Memo::new(move |_| tabs().position(|view| view.id == *app.view.read()).unwrap_or(0));
     let tab = move |index| {
         let view: &View = nth(index);
         let badge = move || badges.read().get(view.id).filter(|text| !text.is_empty()).cloned();
@@ -111,7 +117,7 @@ pub(crate) fn Panel(is_large: RwSignal<bool>) -> impl IntoView {
             <div class="bar">
                 <TabList
                     label="Views"
-                    count=with_layout(Layout::Tab).count()
+                    count=tabs().count()
                     selected
                     on_select=move |index| app.view.set(nth(index).id.to_owned())
                     tab

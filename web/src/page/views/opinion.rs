@@ -90,7 +90,11 @@ fn visible(text: &str) -> String {
 }
 
 fn comparison(Comparison { xgrammar, llguidance, steps, .. }: Comparison) -> impl IntoView {
-    let verdicts = format!("This output: XGrammar says {}, and llguidance {}.", xgrammar.name(), llguidance.name());
+    let verdicts = format!(
+        "Of the output's part for this schema, XGrammar says {}, and llguidance {}.",
+        xgrammar.name(),
+        llguidance.name()
+    );
     view! {
         <table class="table">
             <caption>{verdicts}</caption>

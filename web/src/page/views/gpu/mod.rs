@@ -19,7 +19,7 @@ use crate::ui::{FileButton, Problem, counted, grouped};
 pub(super) const VIEW: View = View {
     id: "gpu",
     title: "GPU cost",
-    layout: Layout::Wide,
+    layout: Layout::Wide(|_, files| expect_context::<Bench>().open(files.into_iter().next())),
     start: |_| provide_context(Bench::new()),
     draw: || view! { <Benchmark /> }.into_any(),
 };
@@ -72,7 +72,9 @@ impl Bench {
             let Ok(report) = report else { return };
             keep_or_first(self.dtype, &report.dtypes());
             keep_or_first(self.masks, &report.masks());
-            keep_or_first(self.batch, &report.batches().into_iter().rev().collect::<Vec<_>>());
+            if let Some(&largest) = report.batches().last() {
+                self.batch.update(|batch| *batch = largest.min(*batch));
+            }
             self.run.set(Some(Run { report: Arc::new(report), file: name }));
         });
     }

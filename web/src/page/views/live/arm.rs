@@ -25,8 +25,7 @@ pub(super) fn draw(app: App, arm: &Arm, compared: StoredValue<Compared>) -> AnyV
         .as_ref()
         .map(|masks| view! { <div class="hint" data-testid="live-masks">{prose(&masks.message)}</div> });
     let (bench, opened) = (expect_context::<Workbench>(), arm.clone());
-    let has_case = !compared.read_value().case.text.is_empty();
-    let stepper = (has_case && !arm.token_ids.is_empty())
+    let stepper = (compared.read_value().has_request() && !arm.token_ids.is_empty())
         .then(|| button("Open in stepper", move || compared.read_value().open(app, bench, &opened)));
     view! {
         <section class="live-arm" data-testid=arm.kind.name()>

@@ -59,18 +59,20 @@ fn invitation(app: App, live: Live) -> AnyView {
 }
 
 fn open_button(app: App, live: Live) -> AnyView {
-    let on_files = move |files: Vec<File>| {
-        spawn_local(async move {
-            match read(&files[0]).await {
-                Ok(file) if is_comparison(&file.text) => {
-                    live.comparisons.keep(Run::new(Some(Link::default()), file), app.notices);
-                }
-                Ok(file) => app.notices.error(&format!("`{}` is not a saved comparison", file.name)),
-                Err(message) => app.notices.error(&message),
+    view! { <FileButton label="Open comparison…" on_files=move |mut files| open(app, live, files.remove(0)) /> }
+        .into_any()
+}
+
+pub(super) fn open(app: App, live: Live, file: File) {
+    spawn_local(async move {
+        match read(&file).await {
+            Ok(file) if is_comparison(&file.text) => {
+                live.comparisons.keep(Run::new(Some(Link::default()), file), app.notices)
             }
-        });
-    };
-    view! { <FileButton label="Open comparison…" on_files /> }.into_any()
+            Ok(file) => app.notices.error(&format!("`{}` is not a saved comparison", file.name)),
+            Err(message) => app.notices.error(&message),
+        }
+    });
 }
 
 pub(crate) fn is_comparison(text: &str) -> bool {
@@ -130,9 +132,8 @@ fn streams(live: Live) -> AnyView {
 }
 
 fn results(app: App, live: Live, comparison: Comparison, Run { case, message, file, .. }: Run) -> AnyView {
-    let (case, settings) = (case.unwrap_or_default(), comparison.settings.clone());
-    let is_file = case.text.is_empty();
-    let compared = StoredValue::new(Compared { case, settings, has_added_message: !message.is_empty() });
+    let compared = StoredValue::new(Compared::new(case.unwrap_or_default(), &comparison, &message));
+    let is_file = !compared.read_value().has_request();
     let is_recorded = untrack(|| live.comparisons.shown()).is_none();
     let provenance = (is_recorded || is_file).then(|| {
         let version = comparison.server.version.as_deref().unwrap_or_default();
@@ -158,7 +159,7 @@ fn results(app: App, live: Live, comparison: Comparison, Run { case, message, fi
     let setup = prose(&format!("{constraint} Temperature {temperature}, token limit {max_tokens}."));
     let shown = move || comparison.samples.get(live.sample.get()).map(|shown| sample(app, shown, compared));
     view! {
-        <div class="live-row">{provenance} {live.comparisons.picker()} {save} {open_button(app, live)}</div>
+        <div class="live-row">{provenance} {live.comparisons.picker()} <div class="live-row">{save} {open_button(app, live)}</div></div>
         {change} {warnings} {setup} {picker} {shown} {sound}
         <details data-testid="live-prompt"><summary>{heading}</summary> {prompt}</details>
     }

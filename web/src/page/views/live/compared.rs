@@ -1,21 +1,40 @@
 //! The case that a comparison was of: whether it is still the open one, and the way back to it.
 
 use leptos::prelude::*;
-use maskscope_case::{Link, Output, redact};
-use maskscope_live::compare::Arm;
+use maskscope_case::{Link, Output, override_settings, redact};
+use maskscope_live::compare::{Arm, Comparison, Topic};
 use serde_json::Value;
 
-use crate::state::App;
+use crate::state::{App, text_output};
 use crate::work::Workbench;
 
 pub(super) struct Compared {
-    pub case: Link,
+    case: Link,
     /// The case's `server`, with whatever the constrained arm had to add.
-    pub settings: Value,
-    pub has_added_message: bool,
+    settings: Value,
+    /// Where the stepper will differ from the comparison.
+    caveats: Vec<&'static str>,
 }
 
 impl Compared {
+    pub(super) fn new(case: Link, comparison: &Comparison, added_message: &str) -> Self {
+        let mut settings = case.server.clone();
+        override_settings(&mut settings, &comparison.settings);
+        let lists_tools =
+            comparison.checks.iter().any(|check| check.topic == Topic::Template && check.holds == Some(true));
+        let caveats = [
+            (!added_message.is_empty()).then_some("The request lacks the message that the comparison added."),
+            (lists_tools && settings["chat_template"].is_null())
+                .then_some("The prompt here is from the tokenizer's template, and the server may have another."),
+        ];
+        Self { case, settings, caveats: caveats.into_iter().flatten().collect() }
+    }
+
+    /// A saved file does not hold it.
+    pub(super) fn has_request(&self) -> bool {
+        !self.case.text.is_empty()
+    }
+
     /// What differs in the open case, as a sentence.
     pub(super) fn change(&self, app: App, bench: Workbench) -> Option<&'static str> {
         if self.case.text != redact(&app.text.read()) {
@@ -33,14 +52,10 @@ impl Compared {
         let is_changed =
             ["tool_call_parser", "tool_strict_level"].iter().any(|flag| before[flag] != self.settings[flag]);
         app.server.set(self.settings.clone());
-        let notes = [
-            is_changed.then_some("The server settings are now those of the constrained arm."),
-            self.has_added_message.then_some("The request lacks the message that the comparison added."),
-        ];
-        if let Some(text) = notes.into_iter().flatten().map(str::to_owned).reduce(|all, note| all + " " + &note)
-            && is_same_case
-        {
-            app.notices.tell(text);
+        let change = is_changed.then_some("The server settings are now those of the constrained arm.");
+        let notes = [change.as_slice(), &self.caveats].concat();
+        if is_same_case && !notes.is_empty() {
+            app.notices.hold(notes.join(" "));
         }
 
         // The ids are the server's. Our masks have checked them only if the comparison's tokenizer was the server's too.
@@ -50,6 +65,7 @@ impl Compared {
         } else {
             seen.output = Output::Text(text);
         }
+        app.outputs.write().retain(|output| *output != text_output(""));
         app.add_output(seen);
     }
 }

@@ -14,6 +14,7 @@ use leptos::task::spawn_local;
 use maskscope_live::compare::Check;
 use maskscope_live::{Fault, FaultKind};
 use maskscope_web::queries::live::Work;
+use web_sys::File;
 
 pub(crate) use self::compare::is_comparison;
 use self::state::{Activity, Field, Live};
@@ -22,7 +23,7 @@ use crate::state::{App, app};
 use crate::ui::{Icon, Prose};
 use crate::work::storage::preference;
 
-pub(super) const VIEW: View = View { id: "live", title: "Live", layout: Layout::Wide, start, draw };
+pub(super) const VIEW: View = View { id: "live", title: "Live", layout: Layout::Wide(take_files), start, draw };
 
 fn start(app: App) {
     let live = Live::default();
@@ -41,6 +42,12 @@ fn start(app: App) {
             spawn_local(runs::restore(live.comparisons, live.suites));
         }
     });
+}
+
+fn take_files(app: App, mut files: Vec<File>) {
+    let live: Live = expect_context();
+    let open = if live.shows_suite.get_untracked() { suite::open_results } else { compare::open };
+    open(app, live, files.remove(0));
 }
 
 fn draw() -> AnyView {

@@ -55,7 +55,7 @@ pub(super) fn draw(app: App, live: Live) -> AnyView {
         live.arm.read().parse().ok().filter(|arm: &ArmKind| *arm != ArmKind::Served)?;
         let parser = app.server.read()["tool_call_parser"].as_str().map(|name| format!("the parser `{name}`"));
         let text = format!(
-            "This arm uses the settings on the left, with {}. It is checked if the server has `/render`.",
+            "This arm uses the case's server settings, with {}. It is checked if the server has `/render`.",
             parser.as_deref().unwrap_or("no parser"),
         );
         Some(view! { <div class="hint" data-testid="live-assumed">{prose(&text)}</div> })
@@ -104,23 +104,28 @@ fn resume(app: App, live: Live, earlier: String) {
 }
 
 fn file_button(app: App, live: Live, label: &'static str, role: Role) -> AnyView {
-    let on_files = move |files: Vec<File>| {
-        spawn_local(async move {
-            live.fault.set(None);
-            match (read(&files[0]).await, role) {
-                (Err(message), _) => app.notices.error(&message),
-                (Ok(file), Role::Suite) => live.suite.set(Some(file)),
-                (Ok(file), Role::Baseline) => against(app, live, Some(file)),
-                (Ok(file), Role::Results) => {
-                    let run = Run::new(None, file);
-                    if live.summarize(app, Some(run.clone()), live.baseline.get_untracked()).await {
-                        live.suites.keep(run, app.notices);
-                    }
+    view! { <FileButton label on_files=move |mut files| open(app, live, files.remove(0), role) /> }.into_any()
+}
+
+pub(super) fn open_results(app: App, live: Live, file: File) {
+    open(app, live, file, Role::Results);
+}
+
+fn open(app: App, live: Live, file: File, role: Role) {
+    spawn_local(async move {
+        live.fault.set(None);
+        match (read(&file).await, role) {
+            (Err(message), _) => app.notices.error(&message),
+            (Ok(file), Role::Suite) => live.suite.set(Some(file)),
+            (Ok(file), Role::Baseline) => against(app, live, Some(file)),
+            (Ok(file), Role::Results) => {
+                let run = Run::new(None, file);
+                if live.summarize(app, Some(run.clone()), live.baseline.get_untracked()).await {
+                    live.suites.keep(run, app.notices);
                 }
             }
-        });
-    };
-    view! { <FileButton label on_files /> }.into_any()
+        }
+    });
 }
 
 fn progress(live: Live) -> AnyView {
