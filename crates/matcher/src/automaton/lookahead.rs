@@ -103,7 +103,7 @@ impl Automaton {
     }
 
     /// The stack that matches `piece` and nothing more, unless the piece asks for nothing.
-    fn stack_of(&mut self, piece: ExprId) -> Option<StackId> {
+    pub(super) fn stack_of(&mut self, piece: ExprId) -> Option<StackId> {
         let start = self.start_of(piece);
         let threads = self.threads(start).to_vec();
         (!self.is_accepting(start) && !threads.is_empty()).then(|| self.stacks.unite(&threads))

@@ -8,6 +8,7 @@ mod class;
 mod closure;
 mod expected;
 mod lookahead;
+mod opening;
 mod runs;
 mod shape;
 mod shortest;
@@ -25,6 +26,7 @@ pub(crate) use self::class::Decoder;
 use self::closure::Workspace;
 pub use self::expected::Expectation;
 pub(crate) use self::lookahead::{Asserted, Parts};
+pub(crate) use self::opening::{Opening, Outline};
 pub(crate) use self::runs::{ClassId, Run};
 pub(crate) use self::shape::Shape;
 pub use self::shortest::Symbol;
@@ -79,6 +81,8 @@ struct StateData {
     /// Where the transitions for `low..=high` start.
     row: u32,
     threads: Range<u32>,
+    /// The first stack that was found to have just these threads, or else [`StackId::DONE`].
+    origin: StackId,
     accepting: bool,
     reads_tokens: bool,
 }

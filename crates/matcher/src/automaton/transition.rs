@@ -125,6 +125,9 @@ impl Automaton {
         }
         let state = self.close(|closure| closure.resume(stack));
         *self.stacks.state(stack) = Some(state);
+        if let origin @ &mut StackId::DONE = &mut self.states[state.index()].origin {
+            *origin = stack;
+        }
         state
     }
 
@@ -158,6 +161,7 @@ impl Automaton {
             reads: Reads { bytes, low, high },
             row: NO_ROW,
             threads,
+            origin: StackId::DONE,
             accepting,
             reads_tokens,
         });

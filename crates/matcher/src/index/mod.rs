@@ -1,5 +1,6 @@
 //! What is prepared once for a vocabulary, and shared by every grammar.
 
+mod opening_table;
 mod run_table;
 mod scan_table;
 mod split;
@@ -14,13 +15,14 @@ use maskscope_grammar::Machine;
 use maskscope_vocab::{TokenId, Vocabulary};
 use rustc_hash::FxHashMap;
 
+pub(crate) use self::opening_table::OpeningTable;
 pub(crate) use self::run_table::RunTable;
 use self::scan_table::ByteEdges;
 pub(crate) use self::scan_table::ScanTable;
 use self::sweep::{Parents, Swept};
 use self::trie::MAX_KEY;
 pub(crate) use self::trie::{Entry, Trie};
-use crate::automaton::Decoder;
+use crate::automaton::{Automaton, Decoder, Opening, Outline};
 use crate::mask::{self, Bits};
 
 /// Tables are rebuilt on demand, so all are dropped once they have grown past this.
@@ -47,6 +49,7 @@ pub struct TokenIndex {
 struct Tables {
     runs: FxHashMap<Decoder, Option<Arc<RunTable>>>,
     scans: FxHashMap<ByteEdges, Arc<ScanTable>>,
+    openings: FxHashMap<Outline, Option<Arc<OpeningTable>>>,
 }
 
 impl TokenIndex {
@@ -100,6 +103,19 @@ impl TokenIndex {
     pub(crate) fn scan_table(&self, machine: &Machine) -> Arc<ScanTable> {
         let edges = ByteEdges::of(machine);
         self.tables().scans.entry(edges).or_insert_with_key(|edges| Arc::new(ScanTable::new(self, edges))).clone()
+    }
+
+    /// The lock is not held while a table is built, since an ambiguous rule may take long.
+    pub(crate) fn opening_table(&self, automaton: &mut Automaton, opening: Opening) -> Option<Arc<OpeningTable>> {
+        let outline = automaton.outline(opening)?;
+        if let Some(table) = self.tables().openings.get(&outline) {
+            return table.clone();
+        }
+        let start = automaton.start_of_opening(opening)?;
+        let table = OpeningTable::new(self, automaton, start).map(Arc::new);
+        self.charge(64 + outline.bytes_used() + table.as_ref().map_or(0, |table| table.bytes_used()));
+        self.tables().openings.insert(outline, table.clone());
+        table
     }
 
     /// The trie's tokens that are not in `inside`, unless they are too many to try at each step.

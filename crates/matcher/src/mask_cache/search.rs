@@ -1,8 +1,9 @@
 //! Finds the tokens whose bytes a state reads.
 //!
-//! Walking the token trie is always right, and quick for a state that reads few bytes. Free text and runs of one class
-//! are answered from the index's tables. Any other state that reads much of the vocabulary takes its mask from one that
-//! it soon leads to, or else from a sweep. Each `try_` method adds nothing, and gives `None`, where it does not fit.
+//! Walking the token trie is always right, and quick for a state that reads few bytes. Free text, runs of one class and
+//! the openings of recursive rules are answered from the index's tables. Any other state that reads much of the
+//! vocabulary takes its mask from one that it soon leads to, or else from a sweep. Each `try_` method adds nothing, and
+//! gives `None`, where it does not fit.
 
 use std::sync::Arc;
 
@@ -11,14 +12,16 @@ use rustc_hash::FxHashMap;
 
 use super::walk::ANY_LEAD;
 use super::{MaskCache, Recipe};
-use crate::automaton::{ClassId, Run, StackId};
-use crate::index::{RunTable, ScanTable, Trie};
+use crate::automaton::{ClassId, Opening, Run, StackId};
+use crate::index::{OpeningTable, RunTable, ScanTable, Trie};
 use crate::mask::Bits;
 use crate::{Automaton, State, TokenIndex};
 
-/// A run that can be left by more bytes, or through more tails, is no cheaper than a sweep.
+/// A run that can be left by more bytes is no cheaper than a sweep.
 const MAX_EXIT_BYTES: usize = 32;
-const MAX_EXIT_TAILS: usize = 4_000;
+/// Preparing this many of a run's tails costs as much as a sweep. More are prepared once so many sweeps were needed.
+const TAILS_FOR_A_SWEEP: usize = 4_000;
+const MAX_EXIT_TAILS: usize = 24_000;
 /// A state that reads fewer bytes than this is not free text.
 const FREE_TEXT_BYTES: usize = 200;
 /// Words that are unlikely to mean anything special. A state that reads one reads much of the vocabulary.
@@ -33,7 +36,10 @@ pub(super) struct Workspace {
     pub(super) alike: FxHashMap<(State, State), bool>,
     run_tables: FxHashMap<ClassId, Option<Arc<RunTable>>>,
     scan_tables: FxHashMap<ExprId, Arc<ScanTable>>,
+    opening_tables: FxHashMap<Opening, Option<Arc<OpeningTable>>>,
     other_threads: Vec<StackId>,
+    /// How many sweeps this grammar has needed.
+    sweeps: usize,
 }
 
 pub(super) struct Search<'a> {
@@ -45,7 +51,7 @@ pub(super) struct Search<'a> {
 
 impl Search<'_> {
     pub(super) fn add_state(&mut self, state: State, may_borrow: bool) {
-        if self.try_free_text(state).is_none() {
+        if self.try_free_text(state).or_else(|| self.try_opening(state)).is_none() {
             let rest = self.add_runs(state);
             if self.try_wide(rest, may_borrow).is_none() {
                 self.walk(&self.index.trie, Trie::ROOT, rest, &ANY_LEAD);
@@ -78,6 +84,18 @@ impl Search<'_> {
         })
     }
 
+    /// Answers for the whole state if a recursive rule opens there.
+    fn try_opening(&mut self, state: State) -> Option<()> {
+        let opening = self.automaton.opening(state)?;
+        let MaskCache { workspace, bytes, .. } = self.cache;
+        let load = || self.index.opening_table(self.automaton, opening).inspect(|table| *bytes += table.bytes_used());
+        let table = workspace.opening_tables.entry(opening).or_insert_with(load).clone()?;
+        let after = self.automaton.after_opening(state)?;
+        self.found.sets.push(table.inside.clone());
+        self.walk(&table.tails, Trie::ROOT, after, &ANY_LEAD);
+        Some(())
+    }
+
     /// Answers for the threads that are in runs, and gives the state of the others.
     fn add_runs(&mut self, state: State) -> State {
         let count = self.automaton.threads(state).len();
@@ -103,7 +121,8 @@ impl Search<'_> {
         }
         let table = self.run_table(class)?;
         let mut all_bytes = exits.iter().flat_map(|(.., bytes)| bytes.iter());
-        all_bytes.try_fold(MAX_EXIT_TAILS, |left, byte| left.checked_sub(table.exit_count(self.index, byte)))?;
+        let affordable = MAX_EXIT_TAILS.min(TAILS_FOR_A_SWEEP * (1 + self.cache.workspace.sweeps));
+        all_bytes.try_fold(affordable, |left, byte| left.checked_sub(table.exit_count(self.index, byte)))?;
         for (leads, exit, bytes) in exits {
             let leads = if leads == (1..=u8::MAX) { ANY_LEAD } else { leads };
             for byte in bytes.iter().filter(|&byte| table.exit_count(self.index, byte) > 0) {
@@ -120,6 +139,7 @@ impl Search<'_> {
         let settles = may_borrow && later != state && self.automaton.run(later, probe) == Ok(later);
         settles.then(|| self.try_difference(state, later)).flatten().or_else(|| {
             let swept = self.index.sweep(state, |state, byte| self.automaton.step(state, byte))?;
+            self.cache.workspace.sweeps += 1;
             self.add_own_set(swept.read);
             Some(())
         })

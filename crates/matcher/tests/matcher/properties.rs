@@ -147,6 +147,41 @@ fn masks_over_a_real_vocabulary_hold_exactly_the_tokens_that_advance() {
 }
 
 #[test]
+fn rules_that_share_a_vocabulary_share_no_masks_unless_they_are_alike() {
+    let index = random_index(&mut Rng::with_seed(0), b"ab :()", 1500);
+    let leaves = [
+        "\"a\"",
+        "\"ab\"",
+        "[a]",
+        "[^a]",
+        "[ab]+",
+        "[ab]{1,2}",
+        "[ab]{2}",
+        "\"a\" \"b\"?",
+        "(\"a\" | \"b\")",
+        "value \"a\"",
+    ];
+    let tails = ["", "\"a\"", "[b ]* \")\"", "colon value", "\" \"?"];
+    for seed in 0..200 {
+        let rng = &mut Rng::with_seed(seed);
+        let (leaf, tail) = (rng.choice(leaves).unwrap(), rng.choice(tails).unwrap());
+        let space = rng.choice(["", "[ ]*", "\" \"?", "[ a]{0,2}"]).unwrap();
+        let colon = format!("(\":\" {space})");
+        let text = format!(
+            "root ::= {colon} value {}\nvalue ::= {leaf} | \"b\" | \"(\" value* \")\"",
+            tail.replace("colon", &colon)
+        );
+        let mut matcher = matcher_for(Grammar::from_ebnf(&text).unwrap(), &index);
+        let colon = (0..).map(TokenId).find(|&token| index.vocabulary().bytes(token) == b":").unwrap();
+        let state = matcher.advance(matcher.start(), colon).unwrap();
+        let mask = matcher.mask(state);
+        let every = (0..mask.vocab_size() as u32).map(TokenId);
+        let advancing: Vec<_> = every.filter(|&token| matcher.advance(state, token).is_some()).collect();
+        assert_eq!(mask.iter().collect::<Vec<_>>(), advancing, "in\n{text}");
+    }
+}
+
+#[test]
 fn masks_of_random_runs_hold_exactly_the_tokens_that_advance() {
     let index = real_index();
     let atoms =
