@@ -84,7 +84,11 @@ class Audits(unittest.TestCase):
         self.assertEqual(sum(pickle.loads(pickle.dumps(tallies[::-1]))).report(), expected)
 
     def test_lines_may_be_dicts_or_bytes(self) -> None:
-        lines: list[Any] = [logged_call(0) | {"at": datetime.date(2026, 1, 1)}, json.dumps(logged_call(3)).encode(), b"\xff"]
+        lines: list[Any] = [
+            logged_call(0) | {"at": datetime.date(2026, 1, 1)},
+            json.dumps(logged_call(3)).encode(),
+            b"\xff",
+        ]
         report = maskscope.audit(lines, SERVER).report()
         self.assertEqual((report["sound"], report["prevented"], report["unread_lines"]), (1, 1, 1))
         with self.assertRaises(TypeError):

@@ -7,7 +7,9 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import report
 import workload
 from workload import Json
@@ -38,10 +40,20 @@ def run_engine(command: list[str], work: Json, groups: set[str]) -> Json:
     return timings
 
 
+def median_of(rounds: list[Any]) -> Any:
+    """Each figure's median over an engine's rounds. A case that failed in any round has failed."""
+    first = rounds[0]
+    if isinstance(first, dict):
+        failed = next((each for each in rounds if "failure" in each), None)
+        return failed or {key: median_of([each[key] for each in rounds]) for key in first}
+    return first if isinstance(first, str) else np.median(rounds, axis=0).tolist()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench-masks", description=__doc__)
     workload.add_arguments(parser)
     parser.add_argument("--seconds", type=int, default=60, help="a peer's limit for one case (default: 60)")
+    parser.add_argument("--rounds", type=int, default=3, help="how often the engines take turns (default: 3)")
     parser.add_argument("--out", type=Path, default=Path("target/mask-bench"), help="where to write the results")
     parser.add_argument("--native", required=True, help=argparse.SUPPRESS)
     parser.add_argument("--wasm", required=True, help=argparse.SUPPRESS)
@@ -59,10 +71,12 @@ def main() -> None:
     }
     # A peer may start threads of its own; one core makes that no advantage.
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    timings = {}
-    for name, (command, groups) in engines.items():
+    rounds: dict[str, list[Json]] = {name: [] for name in engines}
+    for name in [*engines] * args.rounds:
         print(f"timing {name}", file=sys.stderr, flush=True)
-        timings[name] = run_engine(command, work, groups)
+        command, groups = engines[name]
+        rounds[name].append(run_engine(command, work, groups))
+    timings = {name: median_of(each) for name, each in rounds.items()}
 
     args.out.mkdir(parents=True, exist_ok=True)
     (args.out / "timings.json").write_text(json.dumps(timings))

@@ -80,8 +80,8 @@ def ratio_table(engines: dict[str, Samples]) -> str:
     }
     ours = measures.pop(OURS)
     rows = [[name, *map(number, theirs / ours)] for name, theirs in measures.items()]
-    header = ["times Maskscope's", "first p50", "first p99", "cold mean", "cold p99", "cold max", "warm mean", "warm p99"]
-    return table(header, rows)
+    header = ["first p50", "first p99", "cold mean", "cold p99", "cold max", "warm mean", "warm p99"]
+    return table(["times Maskscope's", *header], rows)
 
 
 def engine_table(timings: Json) -> str:
