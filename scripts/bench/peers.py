@@ -125,6 +125,9 @@ def maskscope_peer() -> Prepare:
     return prepare
 
 
+PEERS = {"xgrammar": xgrammar_peer, "llguidance": llguidance_peer, "glrmask": glrmask_peer, "maskscope": maskscope_peer}
+
+
 def measure(compile_case: Compiler, case: Json) -> Json:
     began = perf_counter_ns()
     try:
@@ -168,8 +171,7 @@ def resident_bytes(field: str) -> int:
 
 
 def main() -> None:
-    peers = [xgrammar_peer, llguidance_peer, glrmask_peer, maskscope_peer]
-    prepare = next(peer for peer in peers if peer.__name__ == f"{sys.argv[1]}_peer")()
+    prepare = PEERS[sys.argv[1]]()
     workload = json.load(sys.stdin)
     workload["pieces"] = [bytes(piece) for piece in workload["pieces"]]
     words = np.zeros((len(workload["pieces"]) + 31) // 32, dtype=np.int32)

@@ -192,6 +192,14 @@ test("a search takes any case, a part of a name or a path, and withdraws its fai
   }
 });
 
+test("a search also leads into an output format", async ({ playground, page }) => {
+  const schema = { type: "object", properties: { city: { type: "string" }, postCode: { type: "integer" } } };
+  await playground.open(start("", { request: { response_format: { type: "json_schema", json_schema: { name: "a", schema } } } }));
+  await page.getByLabel("Find a tool or property").fill("postc");
+  await playground.press("Enter");
+  await expect(page.locator(".node:focus > .label")).toHaveText("postCode");
+});
+
 test("under a parser with no format of its own, each call has its tool's name", async ({ playground, page }) => {
   const request = { ...weatherCase(3).request, tool_choice: "required" };
   await playground.open(start("", { request, server: { tool_call_parser: "pythonic" } }));

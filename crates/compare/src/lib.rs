@@ -99,7 +99,7 @@ pub async fn compare(
     options: &Options,
     on_progress: &dyn Fn(Progress),
 ) -> Result<Comparison, Fault> {
-    compare_in_parts(client, server, subject, options, on_progress, &drop).await
+    compare_in_parts(client, server, subject, options, on_progress, &|_| ()).await
 }
 
 /// As [`compare`], for a caller that may not see the end: between samples, `on_part` gets the comparison so far.
@@ -109,7 +109,7 @@ pub async fn compare_in_parts(
     subject: &Subject<'_>,
     options: &Options,
     on_progress: &dyn Fn(Progress),
-    on_part: &dyn Fn(Comparison),
+    on_part: &dyn Fn(&Comparison),
 ) -> Result<Comparison, Fault> {
     let model = server.model(options.model.as_deref(), subject.request["model"].as_str())?;
     let mut stated = settings::read(subject.settings, server)?;
@@ -165,10 +165,10 @@ pub async fn compare_in_parts(
     };
     for index in 0..options.samples {
         if index > 0 {
-            let mut part = comparison.clone();
             let message = format!("The run stopped after {index} of {} samples.", options.samples);
-            part.checks.push(Check::new(Topic::Settings, Some(false), message));
-            on_part(part);
+            comparison.checks.push(Check::new(Topic::Settings, Some(false), message));
+            on_part(&comparison);
+            comparison.checks.pop();
         }
         let sample = arms.sample(index, &mut reviewer, &mut comparison.checks).await;
         let is_lost = sample.arms.iter().all(|arm| arm.fault.is_some());

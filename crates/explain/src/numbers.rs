@@ -27,8 +27,8 @@ pub(crate) fn number(scene: &Scene, slot: &Slot) -> Option<Diagnosis> {
     let bounds: Vec<_> = BOUNDS.into_iter().filter(|(keyword, _)| schema[keyword].is_number()).collect();
     // A token may hold just the start of a number.
     let read = |ending: &[u8]| serde_json::from_slice::<f64>(&[&slot.written, ending].concat()).ok();
-    let Some(&(first, _)) = bounds.first().filter(|_| read(b"").is_some() || (slot.is_cut && read(b"0").is_some()))
-    else {
+    let value = read(b"").or_else(|| read(b"1").filter(|_| slot.is_cut));
+    let (Some(&(first, _)), Some(value)) = (bounds.first(), value) else {
         let message = format!("{subject} must be a number as JSON writes it, not {written}.");
         return Some(blame(scene, expr, Diagnosis::new(Cause::Syntax, message)));
     };
@@ -37,7 +37,6 @@ pub(crate) fn number(scene: &Scene, slot: &Slot) -> Option<Diagnosis> {
     }
     let phrases: Vec<_> = bounds.iter().map(|(keyword, words)| format!("{words} {}", schema[keyword])).collect();
     let message = format!("{subject} must be {}, not {written}.", all_of(&phrases));
-    let value = read(b"").or_else(|| read(b"1")).unwrap_or_default();
     let broken = bounds.iter().map(|(keyword, _)| *keyword).find(|keyword| breaks(value, keyword, schema));
     let hint = "JSON Schema accepts this value, but XGrammar does not take this spelling of it.";
     let diagnosis =

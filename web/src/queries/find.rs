@@ -21,13 +21,13 @@ impl Query for Find {
     fn answer(self, workspace: &mut Workspace) -> Result<Vec<String>, Failure> {
         let Self(typed) = self;
         let mut paths = Vec::new();
-        for tool in &workspace.session()?.decision().tools {
+        let decision = workspace.session()?.decision();
+        for tool in &decision.tools {
             paths.push(vec![tool.name.clone()]);
             tool.parameters.iter().for_each(|schema| gather(schema, std::slice::from_ref(&tool.name), &mut paths));
         }
-        let request = &workspace.case()?.request;
-        for format in ["response_format", "structured_outputs", "text", "output_config"] {
-            gather(&request[format], &[], &mut paths);
+        if let Some(field) = decision.answer.as_ref().map(|answer| answer.field().to_owned()) {
+            gather(&workspace.case()?.request[field], &[], &mut paths);
         }
         let ranked = paths.into_iter().filter_map(|path| Some((distance(&typed, &path)?, path)));
         let path = ranked.min_by_key(|(distance, _)| *distance).map_or_else(|| vec![typed.clone()], |(_, path)| path);

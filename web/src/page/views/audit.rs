@@ -99,19 +99,7 @@ fn Page() -> impl IntoView {
     let names = move || audit.logs.read().0.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
     let is_compared = move || audit.before.read().is_some();
     let compare = move |_| audit.before.set((!is_compared()).then(|| app.server.get()));
-    let body = move || {
-        match audit.report.get() {
-        Some(report) => draw(report),
-        None => view! {
-            <p class="empty">
-                "Open a log of requests and replies, to see how many replies are broken, how many these server "
-                "settings would prevent, and how many sound ones they would block. It can be from LiteLLM, OpenTelemetry "
-                "or a batch, or have a request and a response on each line, plain or gzipped. It stays in your browser."
-            </p>
-        }
-        .into_any(),
-    }
-    };
+    let body = move || audit.report.get().map_or_else(invitation, draw);
     view! {
         <div class="audit" class:outdated=is_outdated tabindex="0" data-testid="audit" data-running=move || audit.progress.read().is_some().to_string()>
             <div class="row">
@@ -120,7 +108,7 @@ fn Page() -> impl IntoView {
                 <button
                     class="button"
                     hidden=move || audit.report.read().is_none()
-                    title="Keep these settings, change them, and see what changes"
+                    title="Remember these settings, then choose others to see what changes"
                     on:click=compare
                 >
                     {move || if is_compared() { "Stop comparing" } else { "Compare from here" }}
@@ -132,6 +120,17 @@ fn Page() -> impl IntoView {
             {body}
         </div>
     }
+}
+
+fn invitation() -> AnyView {
+    view! {
+        <p class="empty">
+            "Open a log of requests and replies, to see how many replies are broken, how many these server settings "
+            "would prevent, and how many sound ones they would block. It can be from LiteLLM, OpenTelemetry or a "
+            "batch, or have a request and a response on each line, plain or gzipped. It stays in your browser."
+        </p>
+    }
+    .into_any()
 }
 
 fn tone(class: Class) -> &'static str {

@@ -81,7 +81,8 @@ impl Workbench {
         true
     }
 
-    fn add_outputs(self, outputs: Vec<Observation>) {
+    /// They take the place of an empty output.
+    pub(crate) fn add_outputs(self, outputs: Vec<Observation>) {
         if !outputs.is_empty() {
             self.app.outputs.write().retain(|output| *output != text_output(""));
             outputs.into_iter().for_each(|output| self.app.add_output(output));

@@ -115,8 +115,9 @@ impl Task {
                     let json = serde_json::to_string(&comparison).unwrap_or_default();
                     self.tell(Event::Compared { json, step_ms: comparison.step_ms() });
                 };
+                let on_part = |part: &Comparison| publish(part.clone());
                 let comparison =
-                    compare::compare_in_parts(client, server, &subject, &options, &stream, &publish).await?;
+                    compare::compare_in_parts(client, server, &subject, &options, &stream, &on_part).await?;
                 // A run in which no token came has nothing to set above an earlier result.
                 let is_empty = comparison.arms().all(|arm| arm.token_ids.is_empty());
                 if let Some(fault) = comparison.arms().find_map(|arm| arm.fault.clone()).filter(|_| is_empty) {

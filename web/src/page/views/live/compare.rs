@@ -35,8 +35,10 @@ pub(super) fn draw(app: App, live: Live) -> AnyView {
         Memo::new(move |_| live.streamed.read().is_some() || *live.activity.read() == Some(Activity::Comparing));
     let shown = Memo::new(move |_| live.comparisons.shown().or_else(|| live.recorded.get()));
     let body = move || {
-        let finished = || shown.get().and_then(|run| Some((maskscope_web::json::read(&run.file.text).ok()?, run)));
-        match (!live.is_busy() || !is_streaming.get()).then(finished).flatten() {
+        if live.is_busy() && is_streaming.get() {
+            return streams(live);
+        }
+        match shown.get().and_then(|run| Some((maskscope_web::json::read(&run.file.text).ok()?, run))) {
             Some((comparison, run)) => results(app, live, comparison, run),
             None if is_streaming.get() => streams(live),
             None => invitation(app, live),

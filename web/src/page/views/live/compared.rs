@@ -5,7 +5,7 @@ use maskscope_case::{Link, Output, override_settings, redact};
 use maskscope_live::compare::{Arm, Comparison, Topic};
 use serde_json::Value;
 
-use crate::state::{App, text_output};
+use crate::state::App;
 use crate::work::Workbench;
 
 pub(super) struct Compared {
@@ -65,8 +65,7 @@ impl Compared {
         } else {
             seen.output = Output::Text(text);
         }
-        app.outputs.write().retain(|output| *output != text_output(""));
-        app.add_output(seen);
+        bench.add_outputs(vec![seen]);
     }
 }
 
